@@ -1,0 +1,30 @@
+"""The one grammar for formulas, hypotheses, constraints and claims.
+
+Text goes through `tokens` (and `latex`), `grammar` builds a `tree`, and `expression` and
+`statement` turn the tree into SymPy objects. Nothing is ever evaluated as Python.
+"""
+
+from exact_bayes.exact.formula.expression import read_expression
+from exact_bayes.exact.formula.grammar import parse
+from exact_bayes.exact.formula.statement import (
+    AllOf,
+    AnyOf,
+    Relation,
+    Statement,
+    negate,
+    read_statement,
+)
+from exact_bayes.exact.formula.tree import Node, holds
+
+__all__ = [
+    "AllOf",
+    "AnyOf",
+    "Node",
+    "Relation",
+    "Statement",
+    "holds",
+    "negate",
+    "parse",
+    "read_expression",
+    "read_statement",
+]

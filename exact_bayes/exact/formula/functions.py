@@ -1,0 +1,176 @@
+"""Building SymPy expressions safely.
+
+SymPy evaluates as it builds. Here it is kept from starting on numbers too large to hold, and from
+acting on its own comparisons of constants, which can be wrong.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import sympy as sp
+from sympy import Expr
+
+from exact_bayes.exact.errors import UndecidedError
+from exact_bayes.exact.limits import MAX_DIGITS, require_at_most
+from exact_bayes.exact.sign import enclose, sign
+
+MAX_DERIVATIVE_ORDER = 20
+_LARGEST_FACTORED = 200  # digits; SymPy factors a number to take its root
+_SYMPY_NAMES = {"abs": "Abs", "min": "Min", "max": "Max"}
+
+
+def digits_in(value: Expr) -> float:
+    """Estimate the digits of the numbers that SymPy would multiply out in a power of `value`."""
+    if value.is_Rational:
+        return math.log10(max(abs(value.p), value.q))
+    if value.is_Mul:
+        return sum(map(digits_in, value.args))
+    if value.is_Pow and value.exp.is_Rational:
+        return digits_in(value.base) * magnitude(value.exp)
+    return 0.0
+
+
+def magnitude(value: Expr) -> float:
+    """Return the absolute value of a rational as a float, capped far above every limit."""
+    return min(abs(value.p), value.q * 10**30) / value.q
+
+
+def require_digits(digits: float) -> None:
+    """Refuse a number that would have too many digits."""
+    require_at_most(int(digits), MAX_DIGITS, "digits in a number of a formula")
+
+
+def _known_sign(value: Expr) -> int | None:
+    if not value.is_number or value.has(sp.I, sp.oo, -sp.oo, sp.zoo, sp.nan):
+        return None
+    try:
+        return sign(value)
+    except UndecidedError:
+        return None
+
+
+def _misjudged(value: Expr) -> bool:
+    """Say whether SymPy has the wrong idea of the sign of a constant inside `value`."""
+    for part in sp.preorder_traversal(value):
+        if (part.is_Add or part.is_Function) and part.is_number:
+            truth = _known_sign(part)
+            beliefs = {1: part.is_positive, 0: part.is_zero, -1: part.is_negative}
+            if any(belief == (side != truth) for side, belief in beliefs.items()):
+                return True
+    return False
+
+
+def _plain_zero(value: Expr) -> Expr:
+    hidden = value.is_Add and _known_sign(value) == 0
+    return sp.S.Zero if hidden else value
+
+
+def power(base: Expr, exponent: Expr) -> Expr:
+    """Return `base ** exponent`."""
+    if base is sp.E:
+        return apply("exp", exponent)
+    if exponent.is_Rational:
+        require_digits(digits_in(base) * magnitude(exponent))
+    base = _plain_zero(base)
+    if exponent.is_Integer:
+        return sp.Pow(base, exponent)
+    if exponent.is_Rational and exponent.q % 2 and _known_sign(base) == -1:
+        return (-1) ** exponent.p * power(-base, exponent)  # the real root
+    costly = digits_in(base) > _LARGEST_FACTORED or (
+        exponent.is_Rational and digits_in(base) * magnitude(sp.Integer(exponent.q)) > MAX_DIGITS
+    )
+    return sp.Pow(base, exponent, evaluate=not (costly or _misjudged(base) or _misjudged(exponent)))
+
+
+def _extreme(name: str, values: tuple[Expr, ...]) -> Expr:
+    constants = [value for value in values if _known_sign(value) is not None]
+    best = constants[:1]
+    for value in constants[1:]:
+        if sign(value - best[0]) == (1 if name == "max" else -1):
+            best = [value]
+    kept = best + [value for value in values if value not in constants]
+    function = sp.Max if name == "max" else sp.Min
+    plain = not any(part.is_Function or part.is_Pow for v in kept for part in v.atoms(sp.Expr))
+    return kept[0] if len(kept) == 1 else function(*kept, evaluate=plain)
+
+
+def _floor(value: Expr) -> Expr:
+    if value.is_Rational or _known_sign(value) is None:
+        return sp.floor(value, evaluate=bool(value.is_Rational))
+    ball = enclose(value, 64)
+    size = int(abs(ball).upper().log_base(2).ceil().unique_fmpz() or 0) if abs(ball) > 1 else 0
+    require_digits(size * math.log10(2))
+    mantissa, exponent = map(int, enclose(value, size + 64).mid().man_exp())
+    guess = sp.Integer(mantissa << exponent if exponent >= 0 else mantissa >> -exponent)
+    while sign(value - guess) < 0:
+        guess -= 1
+    while sign(value - guess - 1) >= 0:
+        guess += 1
+    return guess
+
+
+def _require_small_factorial(value: Expr, terms: Expr | None = None) -> None:
+    count = value if terms is None else terms
+    if count.is_Rational:
+        size = magnitude(value) if value.is_Rational else magnitude(count)
+        require_digits(magnitude(count) * math.log10(size + 2))
+
+
+def _binomial(top: Expr, bottom: Expr) -> Expr:
+    if top.is_Integer and bottom.is_Integer and 0 <= bottom <= top:
+        bottom = min(bottom, top - bottom)
+        if bottom:
+            require_digits(magnitude(bottom) * math.log10(int(3 * top // bottom)))
+        return sp.Integer(math.comb(int(top), int(bottom)))
+    _require_small_factorial(top, bottom)
+    if not bottom.is_Integer:
+        _require_small_factorial(top)
+    return sp.binomial(top, bottom, evaluate=bool(top.is_Rational or not top.is_number))
+
+
+def _beta(a: Expr, b: Expr) -> Expr:
+    if a.is_Rational and b.is_Rational and a > 0 and b > 0:
+        return apply("gamma", a) * apply("gamma", b) / apply("gamma", a + b)
+    return sp.beta(a, b, evaluate=False)
+
+
+_COMPOSED: dict[str, Callable[..., Expr]] = {
+    "sqrt": lambda x: power(x, sp.S.Half),
+    "cbrt": lambda x: power(x, sp.Rational(1, 3)),
+    "root": lambda x, n: power(x, 1 / n),
+    "log2": lambda x: apply("log", x, sp.Integer(2)),
+    "log10": lambda x: apply("log", x, sp.Integer(10)),
+    "logit": lambda x: apply("log", x / (1 - x)),
+    "expit": lambda x: 1 / (1 + apply("exp", -x)),
+    "floor": _floor,
+    "ceiling": lambda x: -_floor(-x),
+    "binomial": _binomial,
+    "beta": _beta,
+}
+
+
+def apply(name: str, *arguments: Expr) -> Expr:
+    """Return a function of the grammar at its arguments; those that bind a variable excepted."""
+    if name in _COMPOSED:
+        return _COMPOSED[name](*arguments)
+    if name in ("min", "max"):
+        return _extreme(name, arguments)
+    value = _plain_zero(arguments[0])
+    if name == "log" and len(arguments) == 2:
+        if value.is_Rational and arguments[1].is_Integer and arguments[1] > 1 and value > 0:
+            return sp.log(value, arguments[1])
+        return apply("log", value) / apply("log", arguments[1])
+    if name in ("abs", "sign") and (side := _known_sign(value)) is not None:
+        return side * value if name == "abs" else sp.Integer(side)
+    if name in ("factorial", "gamma", "loggamma", "digamma"):
+        _require_small_factorial(value)
+    if name == "exp":  # SymPy turns exp(n*log(9)) into 9**n
+        for term in sp.Add.make_args(value):
+            coefficient = term.as_coeff_Mul(rational=True)[0]
+            for logarithm in term.atoms(sp.log):
+                require_digits(digits_in(logarithm.args[0]) * magnitude(coefficient))
+    function: Any = getattr(sp, _SYMPY_NAMES.get(name, name))
+    return function(value, evaluate=not _misjudged(value))

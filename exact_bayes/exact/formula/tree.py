@@ -1,0 +1,101 @@
+"""The tree of a formula, as typed, and errors that point into its text."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+
+from exact_bayes.exact.errors import FormulaError
+
+_CONTEXT = 40  # characters shown on each side of a fault
+
+
+def error_at(source: str, position: int, problem: str) -> FormulaError:
+    """Return an error that states `problem` and puts a caret under `source[position]`."""
+    start = max(0, position - _CONTEXT)
+    lead = "..." if start else ""
+    excerpt = "".join(c if c.isprintable() else " " for c in source[start : position + _CONTEXT])
+    caret = " " * (len(lead) + position - start)
+    return FormulaError(f"At column {position + 1}: {problem}\n    {lead}{excerpt}\n    {caret}^")
+
+
+@dataclass(frozen=True)
+class Node:
+    """One part of a formula. Nodes are equal when they say the same, wherever they stand.
+
+    ============================  ===========================  ==============================
+    kind                          value                        children
+    ============================  ===========================  ==============================
+    number, name                  the digits, the name
+    index                         the name                     the indices
+    add, mul                                                   terms, factors
+    neg, reciprocal                                            the operand
+    pow                                                        base, exponent
+    call                          the function                 the arguments
+    probability                                                event, and perhaps a condition
+    chain                         the operators, space apart   the sides
+    in                                                         element, set or interval
+    set                                                        the members
+    interval                      the brackets, as "(]"        the ends
+    type                          words, as "positive real"    what is declared
+    and, or, not, implies, iff                                 the operands
+    independent                                                the events
+    given                                                      a statement or term, a condition
+    ============================  ===========================  ==============================
+
+    >>> from exact_bayes.exact.formula import parse
+    >>> [child.kind for child in parse("2p + 1").children]
+    ['mul', 'number']
+    """
+
+    kind: str
+    value: str = ""
+    children: tuple[Node, ...] = ()
+    start: int = field(default=0, compare=False, repr=False)
+    end: int = field(default=0, compare=False, repr=False)
+    source: str = field(default="", compare=False, repr=False)
+    bracketed: bool = field(default=False, compare=False, repr=False)
+    #: For a factor, that it follows its neighbour with no sign between, as in `2p`.
+    juxtaposed: bool = field(default=False, compare=False, repr=False)
+
+    @property
+    def text(self) -> str:
+        """The characters that this node was read from."""
+        return self.source[self.start : self.end]
+
+    def walk(self) -> Iterator[Node]:
+        """Yield this node and all below it, from left to right."""
+        pending = [self]
+        while pending:
+            node = pending.pop()
+            yield node
+            pending.extend(reversed(node.children))
+
+    def error(self, problem: str) -> FormulaError:
+        """Return an error that points at this node."""
+        return error_at(self.source, self.start, problem)
+
+
+def holds(event: Node, truth: Callable[[Node], bool]) -> bool:
+    """Say whether an event occurs, where `truth` says it of each leaf.
+
+    A leaf is any node but a connective: usually a name, but also `x > 2` or `p[1, 2]`.
+
+    >>> from exact_bayes.exact.formula import parse
+    >>> holds(parse("A and not B"), lambda leaf: leaf.value == "A")
+    True
+    """
+    if event.kind not in ("and", "or", "not", "implies", "iff"):
+        return truth(event)
+    # No short cut: every leaf is visited, so a misspelt one is always noticed.
+    parts = [holds(child, truth) for child in event.children]
+    match event.kind:
+        case "and":
+            return all(parts)
+        case "or":
+            return any(parts)
+        case "not":
+            return not parts[0]
+        case "implies":
+            return not parts[0] or parts[1]
+    return parts[0] == parts[1]

@@ -1,0 +1,132 @@
+"""Evaluate a real SymPy expression in ball arithmetic, which bounds every rounding error."""
+
+from collections.abc import Callable, Mapping
+from functools import lru_cache, reduce
+from typing import Any
+
+import sympy as sp
+from flint import arb, ctx, fmpz_poly
+from mpmath import libmp
+
+from exact_bayes.exact.errors import NotRealError, UndecidedError
+
+
+def _binomial(n: arb, k: arb) -> arb:
+    return (n + 1).gamma() * (k + 1).rgamma() * (n - k + 1).rgamma()
+
+
+def _lambert(x: arb, branch: arb | int = 0) -> arb:
+    return x.lambertw(0 if branch == 0 else -1)
+
+
+def _incomplete_beta(regularized: int) -> Callable[..., arb]:
+    return lambda a, b, low, high: (
+        high.beta_lower(a, b, regularized) - low.beta_lower(a, b, regularized)
+    )
+
+
+_CONSTANTS: dict[sp.Expr, Callable[[], arb]] = {
+    sp.pi: arb.pi,
+    sp.E: arb.const_e,
+    sp.EulerGamma: arb.const_euler,
+    sp.Catalan: arb.const_catalan,
+    sp.GoldenRatio: lambda: (1 + arb(5).sqrt()) / 2,
+}
+
+_FUNCTIONS: dict[type, Callable[..., arb]] = {
+    **{
+        getattr(sp, name): getattr(arb, name)
+        for name in (
+            *("exp", "sin", "cos", "tan", "cot", "asin", "acos", "atan", "erf", "erfc", "gamma"),
+            *("sinh", "cosh", "tanh", "asinh", "acosh", "atanh", "erfinv", "erfcinv", "floor"),
+        )
+    },
+    sp.Add: lambda *terms: sum(terms[1:], terms[0]),
+    sp.Mul: lambda *factors: reduce(arb.__mul__, factors),
+    sp.Abs: lambda x: abs(x).nonnegative_part(),
+    sp.sign: arb.sgn,
+    sp.ceiling: arb.ceil,
+    sp.Max: lambda *values: reduce(arb.max, values),
+    sp.Min: lambda *values: reduce(arb.min, values),
+    sp.loggamma: arb.lgamma,
+    sp.factorial: lambda n: (n + 1).gamma(),
+    sp.binomial: _binomial,
+    sp.RisingFactorial: arb.rising,
+    sp.beta: lambda a, b: a.gamma() * b.gamma() * (a + b).rgamma(),
+    sp.betainc: _incomplete_beta(0),
+    sp.betainc_regularized: _incomplete_beta(1),
+    sp.uppergamma: lambda a, x: x.gamma_upper(a),
+    sp.lowergamma: lambda a, x: x.gamma_lower(a),
+    sp.polygamma: lambda n, x: x.digamma() if n == 0 else arb.nan(),
+    sp.LambertW: _lambert,
+    sp.UnevaluatedExpr: lambda x: x,
+}
+
+
+@lru_cache(maxsize=256)
+def _real_roots(coefficients: tuple[int, ...], bits: int) -> list[arb]:
+    """The real roots in increasing order. FLINT marks them by an imaginary part of exactly 0."""
+    roots = fmpz_poly(list(coefficients)).complex_roots()
+    return sorted((root.real for root, _ in roots if root.imag.is_zero()), key=arb.mid)
+
+
+def _polynomial_root(root: sp.CRootOf) -> arb:
+    roots = _real_roots(tuple(int(c) for c in reversed(root.poly.all_coeffs())), ctx.prec)
+    if root.index >= len(roots):
+        raise NotRealError(f"{root} is not a real number.")
+    return roots[root.index]
+
+
+def _power(node: sp.Pow, base: arb, exponent: arb) -> arb:
+    if node.exp.is_Integer:
+        if node.exp.p > 0 and node.exp.p % 2 == 0 and not base > 0 and not base < 0:
+            return arb(0).union(base.abs_upper() ** node.exp.p).nonnegative_part()
+        return base**node.exp.p
+    if base < 0 and (node.exp.is_Rational or not exponent.contains_integer()):
+        raise NotRealError(f"{node} is not a real number: its base is negative.")
+    if base >= 0 and not base > 0 and exponent > 0:
+        return arb(0).union(base.upper() ** exponent).nonnegative_part()
+    return base.sqrt() if node.exp is sp.S.Half else base**exponent
+
+
+def ball(expr: sp.Expr, values: Mapping[sp.Expr, arb] | None = None) -> arb:
+    """Return a ball around the value of `expr`, at the precision set by `working`.
+
+    `values` gives balls for symbols, or for any subexpression. The result is not finite where
+    this precision cannot tell. A class joins in by defining `_enclose(self, bits) -> arb`.
+    """
+    known: dict[Any, arb] = dict(values or ())
+
+    def walk(node: sp.Expr) -> arb:
+        if node.is_Rational:
+            return arb(node.p) / node.q if node.q != 1 else arb(node.p)
+        if node not in known:
+            known[node] = compute(node)
+        return known[node]
+
+    def compute(node: sp.Expr) -> arb:
+        if hasattr(node, "_enclose"):
+            return node._enclose(ctx.prec)
+        if node.func in _FUNCTIONS:
+            return _FUNCTIONS[node.func](*map(walk, node.args))
+        if node.is_Pow:
+            return _power(node, walk(node.base), walk(node.exp))
+        if node.func is sp.log:
+            argument, *base = map(walk, node.args)
+            if argument <= 0:
+                raise NotRealError(f"{node} is not a real number: its argument is not positive.")
+            return argument.log() / base[0].log() if base else argument.log()
+        if node.is_Float:
+            negative, mantissa, exponent, _ = libmp.mpf_pos(node._mpf_, 0)
+            return arb((-int(mantissa) if negative else int(mantissa), int(exponent)))
+        if node in _CONSTANTS:
+            return _CONSTANTS[node]()
+        if isinstance(node, sp.CRootOf):
+            return _polynomial_root(node)
+        if isinstance(node, sp.AlgebraicNumber):
+            return walk(node.as_expr())
+        if node in (sp.oo, -sp.oo, sp.zoo, sp.nan, sp.I):
+            raise NotRealError(f"{expr} is not a finite real number.")
+        raise UndecidedError(f"{node} cannot be evaluated with a guaranteed error.")
+
+    return walk(expr)

@@ -1,0 +1,252 @@
+"""Read numbers as people give them, into the exact numbers that they meant."""
+
+import math
+import numbers
+import re
+import sys
+from collections.abc import Hashable, Iterable, Mapping, Sequence, Set
+from decimal import Decimal
+from fractions import Fraction
+from typing import Any, SupportsFloat, TypeAlias
+
+import sympy as sp
+from mpmath import libmp
+
+from exact_bayes.exact.errors import InputError
+from exact_bayes.exact.limits import MAX_DIGITS, MAX_NUMBER_DIGITS, require_at_most
+from exact_bayes.exact.sign import enclose, sign
+
+Number: TypeAlias = SupportsFloat | str | sp.Expr
+
+_DECIMAL = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d{1,15})?"
+_LITERAL = re.compile(rf"({_DECIMAL})\s*(?:(%)|/\s*(\d+))?", re.ASCII)
+_MISSING = {"", "nan", "na", "n/a", "none", "null", "<na>", "nat", "--"}
+
+# By a float's size in bytes: the most digits that are taken literally, and its machine epsilon.
+_FLOAT_KINDS = {2: (3, 2.0**-10), 4: (6, 2.0**-23), 8: (12, sys.float_info.epsilon)}
+_LARGEST_DENOMINATOR = 10**4
+
+
+def _from_decimal(value: Decimal, what: str) -> sp.Expr:
+    if value.is_nan():
+        raise InputError(f"{_capital(what)} is NaN, a missing value and not a number.")
+    if value.is_infinite():
+        return -sp.oo if value.is_signed() else sp.oo
+    _, digits, exponent = value.as_tuple()
+    require_at_most(len(digits) + abs(int(exponent)), MAX_NUMBER_DIGITS, f"digits in {what}")
+    return sp.Rational.from_coprime_ints(*value.as_integer_ratio())
+
+
+def _float_kind(value: object) -> tuple[int, float]:
+    return _FLOAT_KINDS[min(getattr(value, "itemsize", 8), 8)]
+
+
+def _from_float(value: Any, what: str) -> sp.Expr:
+    literal_digits, epsilon = _float_kind(value)
+    text = str(value) if getattr(value, "itemsize", 8) < 8 else repr(float(value))
+    decimal = Decimal(text)
+    significant = len(text.partition("e")[0].replace(".", "").lstrip("-0").rstrip("0"))
+    if decimal.is_finite() and significant > literal_digits:
+        tolerance = 4 * epsilon * max(1.0, abs(float(value)))
+        largest = min(_LARGEST_DENOMINATOR, int(math.sqrt(0.001 / tolerance)))
+        if largest >= 1:
+            binary = Fraction(float(value))
+            meant = binary.limit_denominator(largest)
+            if meant and abs(meant - binary) <= tolerance:
+                return sp.Rational(meant.numerator, meant.denominator)
+    return _from_decimal(decimal, what)
+
+
+def _from_mpf(value: Any, what: str) -> sp.Expr:
+    """Read a SymPy or mpmath float: as a Python float if it is one, else by its own digits."""
+    raw = value._mpf_
+    bits = getattr(value, "_prec", max(raw[3], 53))
+    nearest = libmp.to_float(raw)
+    if bits >= 53 and libmp.from_float(nearest) == raw:
+        return _from_float(nearest, what)
+    require_at_most(abs(raw[2]) // 4, MAX_NUMBER_DIGITS, f"digits in {what}")
+    return _from_decimal(Decimal(libmp.to_str(raw, libmp.prec_to_dps(bits))), what)
+
+
+def _from_text(text: str, what: str) -> sp.Expr:
+    text = text.replace("\N{MINUS SIGN}", "-").strip().lstrip("\ufeff")
+    if text.casefold() in _MISSING:
+        raise InputError(f"{_capital(what)} is {text!r}, a missing value and not a number.")
+    require_at_most(len(text), MAX_NUMBER_DIGITS, f"characters in {what}")
+    literal = _LITERAL.fullmatch(text)
+    if literal is None:
+        from exact_bayes.exact.formula import read_expression
+
+        return read_expression(text)
+    top, percent, bottom = literal.groups()
+    divisor = _from_decimal(Decimal(100 if percent else bottom or 1), what)
+    if divisor == 0:
+        raise InputError(f"{_capital(what)} is {text!r}, which divides by zero.")
+    return _from_decimal(Decimal(top), what) / divisor
+
+
+def _capital(what: str) -> str:
+    return what[:1].upper() + what[1:]
+
+
+def exact_floats(expr: sp.Basic) -> sp.Basic:
+    """Replace each `Float` inside `expr` with the number that was meant."""
+    floats = {f: _from_mpf(f, "a number") for f in expr.atoms(sp.Float)}
+    return expr.xreplace(floats) if floats else expr
+
+
+def _convert(value: Any, what: str) -> sp.Expr:
+    if isinstance(value, sp.Expr):
+        return value if value.is_Rational else exact_floats(value)
+    if type(value).__name__ == "bool":  # NumPy's too
+        raise InputError(f"{_capital(what)} is {value}, a truth value and not a number.")
+    if isinstance(value, float):
+        return _from_float(value, what)
+    if isinstance(value, str):
+        return _from_text(value, what)
+    if isinstance(value, numbers.Rational):
+        return sp.Rational(int(value.numerator), int(value.denominator))
+    if isinstance(value, Decimal):
+        return _from_decimal(value, what)
+    if hasattr(value, "_mpf_"):
+        return _from_mpf(value, what)
+    if isinstance(value, numbers.Real):
+        return _from_float(value, what)
+    if type(value).__name__ == "ndarray" and value.ndim == 0:
+        return _convert(value.flat[0], what)
+    if value is None or str(value).casefold() in _MISSING:
+        raise InputError(f"{_capital(what)} is {value!r}, a missing value and not a number.")
+    raise InputError(
+        f"{_capital(what)} must be a number, not {type(value).__name__} {value!r:.60}."
+    )
+
+
+def read_number(
+    value: object, what: str = "a value", *, symbolic: bool = True, infinite: bool = False
+) -> sp.Expr:
+    """Return the exact real number that `value` means. `what` names it in errors.
+
+    Text is literal. A short float is its decimal, and a long one is the simple fraction that it
+    was rounded from, if there is one.
+
+    >>> [read_number(x) for x in (0.2, 1 / 3, 0.1 + 0.2, "20%", "1e-3")]
+    [1/5, 1/3, 3/10, 1/5, 1/1000]
+    """
+    if type(value) is int:
+        return sp.Integer(value)
+    number = _convert(value, what)
+    if number.is_Rational or (infinite and number in (sp.oo, -sp.oo)):
+        return number
+    if number.has(sp.nan, sp.zoo, sp.oo, -sp.oo, sp.I):
+        raise InputError(f"{_capital(what)} is {value!r}, which is not a finite real number.")
+    if not number.free_symbols:
+        enclose(number, 2)  # refuses what is not real
+    elif not symbolic:
+        raise InputError(f"{_capital(what)} is {value!r}, and a number without symbols is needed.")
+    return number
+
+
+def read_positive(value: object, what: str, *, symbolic: bool = False) -> sp.Expr:
+    """Read a number that must be greater than 0."""
+    number = read_number(value, what, symbolic=symbolic)
+    if not number.free_symbols and sign(number) <= 0:
+        raise InputError(f"{_capital(what)} is {value}, and it must be positive.")
+    return number
+
+
+def read_count(value: object, what: str = "a count") -> int:
+    """Read a whole number that is not negative. `3.0` and `"3"` are 3."""
+    if type(value) is int and value >= 0:
+        return value
+    number = read_number(value, what, symbolic=False)
+    if sign(number) < 0:
+        raise InputError(f"{_capital(what)} is {value}, and it cannot be negative.")
+    if not number.is_Integer:
+        raise InputError(f"{_capital(what)} is {value}, and it must be a whole number.")
+    return int(number.p)
+
+
+def read_digits(value: object) -> int:
+    """Read the number of significant digits asked for."""
+    digits = read_count(value, "digits")
+    if digits == 0:
+        raise InputError("Digits is 0, and it must be at least 1.")
+    require_at_most(digits, MAX_DIGITS, "digits")
+    return digits
+
+
+def _rounding(value: object) -> float:
+    """How far rounding may have moved `value`, on the scale of 1: 0 unless it is a float."""
+    inexact = isinstance(value, numbers.Real | sp.Float) and not isinstance(value, numbers.Rational)
+    return 4 * _float_kind(value)[1] if inexact else 0.0
+
+
+def read_probability(value: object, what: str = "a probability") -> sp.Expr:
+    """Read a number from 0 to 1, or an expression in symbols."""
+    number = read_number(value, what)
+    if (number.is_Rational and 0 <= number.p <= number.q) or number.free_symbols:
+        return number
+    if sign(number) < 0:
+        if _rounding(value) and float(-number) <= _rounding(value):  # such as 1 - 0.9 - 0.1
+            return sp.S.Zero
+        raise InputError(f"{_capital(what)} is {value}, and a probability cannot be negative.")
+    if sign(number - 1) > 0:
+        raise InputError(f"{_capital(what)} is {value}, and a probability cannot be above 1.")
+    return number
+
+
+def labelled(values: object, what: str) -> dict[Hashable, Any]:
+    """Return a mapping or a Series by its labels, and any other sequence indexed from 0."""
+    if hasattr(values, "items"):
+        pairs = list(values.items())
+        if hasattr(values, "to_numpy") and getattr(values, "ndim", 0) == 1:
+            # Iterating a Series widens float32 to float, which loses what was meant.
+            pairs = list(zip(values.index, values.to_numpy(), strict=True))  # type: ignore[attr-defined]
+        found = dict(pairs)
+        if len(found) < len(pairs):
+            labels = [label for label, _ in pairs]
+            twice = next(label for label in labels if labels.count(label) > 1)
+            raise InputError(f"The label {twice!r} appears more than once in {what}.")
+        return found
+    return dict(enumerate(listed(values, what)))
+
+
+def is_collection(value: object) -> bool:
+    """Is `value` several values, and not one number or one piece of text?"""
+    return (
+        isinstance(value, Iterable)
+        and not isinstance(value, str | bytes)
+        and getattr(value, "ndim", 1) > 0
+    )
+
+
+def listed(values: Any, what: str) -> list[Any]:
+    """Return the items of a sequence, an array or a Series, in order and in their own types."""
+    if not is_collection(values) or isinstance(values, Mapping | Set):
+        raise InputError(f"{_capital(what)} must be a sequence, not {values!r:.60}.")
+    if isinstance(values, sp.MatrixBase) and 1 not in values.shape:
+        return values.tolist()
+    return list(values.to_numpy() if hasattr(values, "to_numpy") else values)
+
+
+def read_probabilities(values: object, what: str = "the probabilities") -> dict[Hashable, sp.Expr]:
+    """Read a distribution, by label. One that is off only by float rounding is rescaled.
+
+    >>> read_probabilities([1 / 3, 1 / 3, 1 / 3])
+    {0: 1/3, 1: 1/3, 2: 1/3}
+    """
+    given = labelled(values, what)
+    if not given:
+        raise InputError(f"There is nothing in {what}.")
+    read = {key: read_probability(value, f"{key!r} in {what}") for key, value in given.items()}
+    total = _total(list(read.values()))
+    if total == 1 or (not total.free_symbols and sign(total - 1) == 0):
+        return read
+    if total.is_Rational and abs(float(total - 1)) < sum(map(_rounding, given.values())):
+        return {key: value / total for key, value in read.items()}
+    raise InputError(f"The values in {what} sum to {total}, and they must sum to 1.")
+
+
+def _total(terms: Sequence[sp.Expr]) -> sp.Expr:
+    total = sp.Add(*terms)
+    return sp.cancel(total) if total.free_symbols else total

@@ -14,7 +14,7 @@ import sympy as sp
 from sympy import Expr
 
 from exact_bayes.exact.errors import UndecidedError
-from exact_bayes.exact.limits import MAX_DIGITS, require_at_most
+from exact_bayes.exact.limits import MAX_NUMBER_DIGITS, require_at_most
 from exact_bayes.exact.sign import enclose, sign
 
 MAX_DERIVATIVE_ORDER = 20
@@ -40,7 +40,7 @@ def magnitude(value: Expr) -> float:
 
 def require_digits(digits: float) -> None:
     """Refuse a number that would have too many digits."""
-    require_at_most(int(digits), MAX_DIGITS, "digits in a number of a formula")
+    require_at_most(int(digits), MAX_NUMBER_DIGITS, "digits in a number of a formula")
 
 
 def _known_sign(value: Expr) -> int | None:
@@ -80,7 +80,8 @@ def power(base: Expr, exponent: Expr) -> Expr:
     if exponent.is_Rational and exponent.q % 2 and _known_sign(base) == -1:
         return (-1) ** exponent.p * power(-base, exponent)  # the real root
     costly = digits_in(base) > _LARGEST_FACTORED or (
-        exponent.is_Rational and digits_in(base) * magnitude(sp.Integer(exponent.q)) > MAX_DIGITS
+        exponent.is_Rational
+        and digits_in(base) * magnitude(sp.Integer(exponent.q)) > MAX_NUMBER_DIGITS
     )
     return sp.Pow(base, exponent, evaluate=not (costly or _misjudged(base) or _misjudged(exponent)))
 

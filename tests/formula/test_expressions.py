@@ -26,7 +26,7 @@ def real(name):
         ("2e", 2 * sp.E),
         ("xy", real("xy")),
         ("θ₁ + theta_1", 2 * real("theta1")),
-        ("gamma + beta + lambda + E + I", sum(map(real, "gamma beta lambda E I".split()))),
+        ("gamma + beta + lambda + E + I", sum(map(real, ["gamma", "beta", "lambda", "E", "I"]))),
         ("gamma(5) + Γ(3) + B(2, 2)", 26 + R(1, 6)),
         ("γ(1 - γ)", real("gamma") * (1 - real("gamma"))),
         ("2πx", 2 * sp.pi * x),
@@ -188,7 +188,35 @@ def test_reads_what_sympy_prints(term):
     assert sp.expand(read_expression(f"${sp.latex(term)}$") - term) == 0
 
 
-_PIECES = r"x 2 ( ) [ ] { } | , + - / ^ ! = P( log not in _ \frac \sum \int \bar ⊥ integer".split()
+_PIECES = [
+    r"x",
+    r"2",
+    r"(",
+    r")",
+    r"[",
+    r"]",
+    r"{",
+    r"}",
+    r"|",
+    r",",
+    r"+",
+    r"-",
+    r"/",
+    r"^",
+    r"!",
+    r"=",
+    r"P(",
+    r"log",
+    r"not",
+    r"in",
+    r"_",
+    r"\frac",
+    r"\sum",
+    r"\int",
+    r"\bar",
+    r"⊥",
+    r"integer",
+]
 
 
 @given(st.lists(st.sampled_from(_PIECES), max_size=8))

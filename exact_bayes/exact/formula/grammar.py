@@ -272,6 +272,8 @@ class _Builder:
                 return self.node("set", (opener, *items, closer))
             if len(items) == 2:
                 return self.node("interval", (opener, *items, closer), brackets)
+            if brackets == "[]":
+                return self.node("array", (opener, *items, closer))
         self.require_pair(opener, closer)
         return replace(self.joined(inner), start=opener.start, end=closer.end, bracketed=True)
 

@@ -41,12 +41,17 @@ _LEXEME = re.compile(
     r"|nonumber|notag|limits)(?![A-Za-z]))"
     r"|\\(?:text|textrm|textit|mbox|operatorname|math(?:rm|bb|bf|it|cal|sf))\s*\{(?P<text>[^{}\\]*)\}"
     r"|(?P<perp>\\perp(?:\s*\\!)*\s*\\perp)|\\(?P<command>[A-Za-z]+|.)"
-    r"|(?P<digits>[0-9]+(?:\.[0-9]+)?)|(?P<letters>[A-Za-z]+[0-9]*)|(?P<sub>_)|(?P<quoted>`[^`]+`)"
+    r"|(?P<digits>[0-9]+(?:\.[0-9]+)?(?:e-?[0-9]+)?)"
+    r"|(?P<letters>[A-Za-z]+[0-9]*)|(?P<sub>_)|(?P<quoted>`[^`]+`)"
     r"|(?P<other>\.[0-9]+|[^][\\$~_`A-Za-z0-9{}()]+|.)",
     re.DOTALL,
 )
-_SHORT_WORDS = frozenset("and or not iff in is an are of Pr".split()) | INFINITY | GREEK_NAMES
-_ENDS_TERM = frozenset("RELATION COMMA CLOSE AND OR IMPLIES IFF IN".split())
+_SHORT_WORDS = (
+    frozenset(["and", "or", "not", "iff", "in", "is", "an", "are", "of", "Pr"])
+    | INFINITY
+    | GREEK_NAMES
+)
+_ENDS_TERM = frozenset(["RELATION", "COMMA", "CLOSE", "AND", "OR", "IMPLIES", "IFF", "IN"])
 _ACCENTS = {"bar": "bar", "overline": "bar", "hat": "hat", "widehat": "hat", "tilde": "tilde"}
 _ROUNDINGS = {"lfloor": "floor", "lceil": "ceiling"}
 

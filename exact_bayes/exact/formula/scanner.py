@@ -31,6 +31,7 @@ _SPELLINGS = {
     ("RELATION", ">"): ">",
     ("RELATION", ">="): ">= ≥ ⩾ ≧",
     ("RELATION", "≈"): "≈ ~~",
+    ("RELATION", ":"): ":",
     ("PLUS", "+"): "+",
     ("MINUS", "-"): "- − – ‐ ‑",
     ("TIMES", "*"): "* × · ⋅ ∗ ∙",
@@ -59,7 +60,7 @@ _FRACTIONS = "½⅓⅔¼¾⅕⅖⅗⅘⅙⅚⅛⅜⅝⅞"
 _PATTERN = re.compile(
     "(?P<space>[\\s\ufeff\u200b]+)"
     r"|(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+−]?[0-9]+)?)"
-    r"|`(?P<quoted>[^`]+)`"
+    r"|(?P<quoted>`[^`]+`|\"[^\"`]+\")"
     f"|(?P<raised>[{_RAISED}]+)|(?P<fraction>[{_FRACTIONS}])"
     f"|(?P<sign>{'|'.join(map(re.escape, sorted(SIGNS, key=len, reverse=True)))})"
     f"|(?P<word>π(?![\\d_₀-₉])|(?![0-9])(?:(?!_\\|)[^\\W{_RAISED}{_FRACTIONS}ᶜ]|[\u0300-\u036f])+)"
@@ -78,7 +79,7 @@ def scan(source: str, start: int = 0, end: int | None = None) -> Iterator[Token]
             case "number":
                 yield Token("NUMBER", text.replace("−", "-"), *span)
             case "quoted":
-                yield Token("NAME", match["quoted"], *span)
+                yield Token("NAME", text[1:-1], *span)
             case "sign":
                 yield Token(*SIGNS[text], *span)
             case "word":

@@ -8,10 +8,32 @@ import unicodedata
 GREEK = dict(
     zip(
         "αβγδεζηθικλμνξοπρστυφχψω",
-        (
-            "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi omicron pi "
-            "rho sigma tau upsilon phi chi psi omega"
-        ).split(),
+        [
+            "alpha",
+            "beta",
+            "gamma",
+            "delta",
+            "epsilon",
+            "zeta",
+            "eta",
+            "theta",
+            "iota",
+            "kappa",
+            "lambda",
+            "mu",
+            "nu",
+            "xi",
+            "omicron",
+            "pi",
+            "rho",
+            "sigma",
+            "tau",
+            "upsilon",
+            "phi",
+            "chi",
+            "psi",
+            "omega",
+        ],
         strict=True,
     )
 )
@@ -21,8 +43,34 @@ GREEK_NAMES = frozenset(GREEK.values())
 #: Each function, with the numbers of arguments that it takes; none listed means two or more.
 ARITIES: dict[str, tuple[int, ...]] = {
     **dict.fromkeys(
-        "sqrt cbrt exp log2 log10 logit expit abs sign floor ceiling factorial gamma loggamma "
-        "digamma erf erfc sin cos tan asin acos atan sinh cosh tanh".split(),
+        [
+            "sqrt",
+            "cbrt",
+            "exp",
+            "log2",
+            "log10",
+            "logit",
+            "expit",
+            "abs",
+            "sign",
+            "floor",
+            "ceiling",
+            "factorial",
+            "gamma",
+            "loggamma",
+            "digamma",
+            "erf",
+            "erfc",
+            "sin",
+            "cos",
+            "tan",
+            "asin",
+            "acos",
+            "atan",
+            "sinh",
+            "cosh",
+            "tanh",
+        ],
         (1,),
     ),
     "log": (1, 2),
@@ -52,7 +100,9 @@ _ALIASES = {
     "arctan": "atan",
 }
 #: Functions that may be written without brackets, as in `log x`.
-PREFIX_FUNCTIONS = frozenset("sqrt exp log log2 log10 sin cos tan sinh cosh tanh".split())
+PREFIX_FUNCTIONS = frozenset(
+    ["sqrt", "exp", "log", "log2", "log10", "sin", "cos", "tan", "sinh", "cosh", "tanh"]
+)
 INFINITY = frozenset({"oo", "inf", "infinity", "Inf", "Infinity"})
 
 

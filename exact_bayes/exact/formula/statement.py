@@ -132,7 +132,7 @@ def _from_tree(node: Node, reader: Reader) -> Statement:
             return _connect(node.kind, [_from_tree(child, reader) for child in node.children])
         case "chain" if "≈" in node.value:
             raise node.error("'≈' has no exact meaning here. Use '=' or a pair of inequalities.")
-        case "chain":
+        case "chain" if ":" not in node.value:
             sides = [reader.expression(child) for child in node.children]
             signs = cast(list[Operator], node.value.split())
             return _gather(AllOf, map(Relation, sides, signs, sides[1:]))

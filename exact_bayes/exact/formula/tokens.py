@@ -22,9 +22,19 @@ _INFIX_WORDS = {
     "independent": "INDEPENDENT",
 }
 _TYPES = frozenset(
-    "integer natural whole real positive negative nonnegative nonpositive nonzero".split()
+    [
+        "integer",
+        "natural",
+        "whole",
+        "real",
+        "positive",
+        "negative",
+        "nonnegative",
+        "nonpositive",
+        "nonzero",
+    ]
 )
-_FILLERS = frozenset("is are a an of number numbers".split())
+_FILLERS = frozenset(["is", "are", "a", "an", "of", "number", "numbers"])
 _OPERAND_ENDS = frozenset({"NUMBER", "NAME", "CLOSE", "POSTFIX", "ABS_CLOSE", "TYPE"})
 _CLOSERS = {"(": ")]", "[": "])", "{": "}"}  # mixed brackets are half-open intervals
 
@@ -71,6 +81,13 @@ class _Classifier:
     def after_operand(self) -> bool:
         return self.last in _OPERAND_ENDS
 
+    def may_declare(self, word: str) -> bool:
+        """Say whether a word here may be a type; in `a = 3 positive` it is a name."""
+        after_number = self.last == "NUMBER" and word in ("integer", "is")
+        return (after_number or self.last in ("NAME", "CLOSE", "TYPE")) and not self.brackets[
+            -1
+        ].events
+
     def has_comma(self, position: int) -> bool:
         """Say whether a bracket opens at `position` and holds a comma of its own."""
         depth = 0
@@ -92,7 +109,7 @@ class _Classifier:
             return token._replace(type=_INFIX_WORDS[lower], value=lower)
         if self.last == "INDEPENDENT" and name == "of":
             return token._replace(type="FILLER")
-        if self.last in ("NAME", "CLOSE", "TYPE") and not self.brackets[-1].events:
+        if self.may_declare(name):
             words = [t.value if t.type == "WORD" else "" for t in (token, *following)]
             first = next((word for word in words if word not in _FILLERS), "")
             if name.removesuffix("s") in _TYPES:
@@ -150,8 +167,12 @@ class _Classifier:
             bracket.after_independent = token.type == "INDEPENDENT"
 
 
+def raw_tokens(source: str, names: Collection[str]) -> list[Token]:
+    """Return the words, numbers and signs of a formula, in plain text or LaTeX."""
+    require_at_most(len(source), MAX_LENGTH, "characters in a formula")
+    return scan_latex(source, names) if is_latex(source) else list(scan(source))
+
+
 def tokenize(source: str, functions: Collection[str], names: Collection[str]) -> list[Token]:
     """Return the tokens of a formula, in plain text or LaTeX."""
-    require_at_most(len(source), MAX_LENGTH, "characters in a formula")
-    raw = scan_latex(source, {*functions, *names}) if is_latex(source) else list(scan(source))
-    return _Classifier(source, raw, functions).run()
+    return _Classifier(source, raw_tokens(source, {*functions, *names}), functions).run()

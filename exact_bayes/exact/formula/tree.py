@@ -35,7 +35,7 @@ class Node:
     probability                                                event, and perhaps a condition
     chain                         the operators, space apart   the sides
     in                                                         element, set or interval
-    set                                                        the members
+    set, array                                                 the members
     interval                      the brackets, as "(]"        the ends
     type                          words, as "positive real"    what is declared
     and, or, not, implies, iff                                 the operands

@@ -1,0 +1,204 @@
+"""What is known about the atoms of a ring, and what follows from it."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Iterable
+
+from flint import arb, fmpq
+
+from exact_bayes.checking.algebra.ring import Poly, Ratio, Ring, atoms_of
+from exact_bayes.checking.algebra.solver import ANY_SIGN, Constraint, compared, solve
+from exact_bayes.checking.budget import TooHard
+from exact_bayes.checking.language.evaluate import Evaluator, Point, Undefined
+from exact_bayes.checking.language.terms import Term
+from exact_bayes.exact.precision import working
+
+_SIDE_QUESTION_SECONDS = 0.1
+_Signs = frozenset[int]
+
+
+def _product_signs(factors: Iterable[tuple[_Signs, int]]) -> _Signs:
+    result = frozenset({1})
+    for signs, count in factors:
+        powers = {sign ** abs(count) for sign in signs if sign or count > 0}
+        result = frozenset(a * b for a in result for b in powers)
+    return result
+
+
+class Facts:
+    """Constraints that hold at every point under discussion.
+
+    `generic` names variables that may be taken to avoid any one hypersurface; see `proof.generic`.
+    """
+
+    def __init__(self, ring: Ring, generic: frozenset[str] = frozenset()) -> None:
+        self.ring, self.generic = ring, generic
+        self.constraints: list[Constraint] = []
+        self.integers: set[int] = set()
+        self._signs: dict[str, _Signs] = {}
+        self._learnt = (0, 0)  # the ring's revision, and how many constraints were read since
+        self._answers: dict[str, bool] = {}
+
+    def add(self, constraint: Constraint) -> None:
+        """Record a constraint as true."""
+        if constraint.kind == "and":
+            for part in constraint.parts:
+                self.add(part)
+        elif constraint.kind == "integer" and (atom := self._lone_atom(constraint.ratio)) >= 0:
+            self.integers.add(atom)
+        else:
+            self.constraints.append(constraint)
+
+    def _lone_atom(self, ratio: Ratio) -> int:
+        """Return the atom, if the ratio is that atom or its negative, plus an integer."""
+        for atom in ratio.atoms if len(ratio.top) <= 2 else ():
+            if any((ratio + self.ring.atom(atom) * s).whole is not None for s in (-1, 1)):
+                return -1 if atom in self.ring.rules else atom
+        return -1
+
+    def enclosure(self, term: Term) -> arb:
+        """Return a ball around a constant term."""
+        with working(256):
+            try:
+                return arb(Evaluator(Point(), self.ring.budget).value(term))
+            except (TooHard, Undefined):
+                return arb.nan()
+
+    def _learn(self) -> None:
+        """Note the sign of each factor that a constraint fixes."""
+        revision, count = self._learnt
+        self._learnt = self.ring.revision, len(self.constraints)
+        for constraint in self.constraints[count if revision == self.ring.revision else 0 :]:
+            if constraint.kind != "sign":
+                continue
+            content, factors = self.ring.split(self.ring.reduce(constraint.ratio))
+            known = [(self._factor_signs(factor), count) for factor, count in factors]
+            known.append((frozenset({(content > 0) - (content < 0)}), 1))
+            for place, (factor, count) in enumerate(factors):
+                others = known[:place] + known[place + 1 :]
+                self._signs[str(factor)] = frozenset(
+                    sign
+                    for sign in known[place][0]
+                    if _product_signs([*others, (frozenset({sign}), count)]) & constraint.signs
+                )
+
+    def _factor_signs(self, factor: Poly) -> _Signs:
+        key, used = str(factor), atoms_of(factor)
+        signs = self._signs.get(key, ANY_SIGN)
+        if len(signs) == 1:
+            return signs
+        if self.is_generic(factor):
+            signs -= {0}
+        if not any(self.ring.terms[atom].free for atom in used):
+            value = self.enclosure(self.ring.term(factor))
+            return frozenset({1}) if value > 0 else frozenset({-1}) if value < 0 else signs
+        if len(factor) == 1:
+            return signs
+        own = {atom: self._factor_signs(self.ring.context.gen(atom)) for atom in used}
+        terms = [
+            _product_signs(
+                [(frozenset({1 if c > 0 else -1}), 1)]
+                + [(own[atom], int(powers[atom])) for atom in used if powers[atom]]
+            )
+            for powers, c in factor.terms()
+        ]
+        for side in (1, -1):
+            if all(-side not in term for term in terms):
+                signs &= {side, 0} if all(0 in term for term in terms) else {side}
+        return signs
+
+    def is_generic(self, poly: Poly) -> bool:
+        """Say whether a polynomial varies with the generic variables, whatever the others are."""
+        terms = {atom: self.ring.terms[atom] for atom in atoms_of(poly)} if self.generic else {}
+        moving = [atom for atom, term in terms.items() if term.free & self.generic]
+        if not moving or any(terms[atom].op != "var" for atom in moving):
+            return False
+        coefficients = [poly - poly.subs(dict.fromkeys(moving, 0))]
+        for atom in moving:
+            coefficients = [c for part in coefficients for c in self.ring.by_degree(part, atom)]
+        return any(c.is_constant() and not c.is_zero() for c in coefficients)
+
+    def signs(self, ratio: Ratio) -> _Signs:
+        """Return the signs that a ratio may have, judging by its factors alone."""
+        ratio = self.ring.reduce(ratio)
+        if (value := ratio.rational) is not None:
+            return frozenset({(value > 0) - (value < 0)})
+        self._learn()
+        content, factors = self.ring.split(ratio)
+        known = [(self._factor_signs(factor), count) for factor, count in factors]
+        return _product_signs([*known, (frozenset({1 if content > 0 else -1}), 1)])
+
+    def is_whole(self, ratio: Ratio) -> bool:
+        """Say whether a polynomial in integer atoms takes whole values only, as n(n + 1)/2 does."""
+        used = atoms_of(ratio.top)
+        if not ratio.bottom.is_one() or not self.integers.issuperset(used):
+            return False
+        if all(c.q == 1 for c in ratio.top.coeffs()):
+            return True
+        # By Newton's interpolation formula, the values on this grid settle it.
+        grid = [range(int(ratio.top.degrees()[atom]) + 1) for atom in used]
+        return math.prod(map(len, grid)) <= 500 and all(
+            Ratio(self.ring, ratio.top.subs(dict(zip(used, point, strict=True)))).whole is not None
+            for point in itertools.product(*grid)
+        )
+
+    def at_sight(self, constraint: Constraint) -> bool | None:
+        """Decide a constraint without the solver, where that can be done."""
+        kind = constraint.kind
+        if kind in ("and", "or"):
+            truths = [self.at_sight(part) for part in constraint.parts]
+            deciding = kind == "or"
+            return deciding if deciding in truths else None if None in truths else not deciding
+        if kind == "sign":
+            signs = self.signs(constraint.ratio)
+            return (
+                True if signs <= constraint.signs else None if signs & constraint.signs else False
+            )
+        ratio = self.ring.reduce(constraint.ratio)
+        if self.is_whole(ratio):
+            return kind == "integer"
+        if ratio.bottom.is_one() and (ratio.rational is not None or self.is_generic(ratio.top)):
+            return kind == "fractional"
+        return None
+
+    def entail(self, constraint: Constraint) -> bool:
+        """Say whether a constraint follows, with little effort. False means "not shown"."""
+        seen = self.at_sight(constraint)
+        if seen is not None or not self.constraints:
+            return bool(seen)
+        key = f"{constraint} {len(self.constraints)} {len(self.integers)}"
+        if key not in self._answers:
+            question = [*self.constraints, constraint.negated()]
+            status = solve(self.ring, question, self.integers, "linear", _SIDE_QUESTION_SECONDS)
+            if status.status != "unsat" and self._is_small_and_curved(question):
+                status = solve(self.ring, question, self.integers, "real", _SIDE_QUESTION_SECONDS)
+            self._answers[key] = status.status == "unsat"
+        return self._answers[key]
+
+    def _is_small_and_curved(self, question: list[Constraint]) -> bool:
+        ratios = [c.ratio for c in question if c.kind == "sign"]
+        return len(self.ring.terms) <= 8 and any(
+            factor.total_degree() > 1 for r in ratios for factor, _ in self.ring.split(r)[1]
+        )
+
+    def show(self, ratio: Ratio, op: str) -> bool:
+        """Say whether `ratio op 0` follows."""
+        return self.entail(compared(ratio, op))
+
+    def bounds(self) -> list[Constraint]:
+        """Return rational bounds for the atoms that are irrational constants."""
+        found = []
+        for atom, term in enumerate(self.ring.terms):
+            if term.free or atom in self.ring.rules:
+                continue
+            value = self.enclosure(term)
+            if value.is_finite() and 2.0**-200 < abs(value) < 2**200:
+                with working(64):
+                    ends = (value * 1).lower(), (value * 1).upper()
+                for end, op in zip(ends, (">=", "<="), strict=True):
+                    mantissa, exponent = end.man_exp()
+                    bound = mantissa * fmpq(2) ** int(exponent)
+                    found.append(compared(self.ring.atom(atom) - bound, op))
+        return found

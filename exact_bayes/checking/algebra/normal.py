@@ -1,0 +1,318 @@
+"""The normal form of terms under premises."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+
+from flint import fmpq
+
+from exact_bayes.checking.algebra.facts import Facts
+from exact_bayes.checking.algebra.powers import Powers
+from exact_bayes.checking.algebra.ring import Crowded, Poly, Ratio, Ring, atoms_of
+from exact_bayes.checking.algebra.solver import Constraint, both, compared, either
+from exact_bayes.checking.algebra.special import Special
+from exact_bayes.checking.algebra.sums import Sums, canonical
+from exact_bayes.checking.budget import Budget, TooHard
+from exact_bayes.checking.language.domain import conditions
+from exact_bayes.checking.language.terms import (
+    PI,
+    RELATIONS,
+    Term,
+    body_at,
+    call,
+    conjuncts,
+    member_indices,
+    member_name,
+    num,
+    relation,
+    var,
+    whole,
+)
+
+_HIGHEST_ROOT = 100
+
+
+class Split(TooHard):
+    """A term has one normal form where `formula` holds, and another where it fails."""
+
+    def __init__(self, formula: Term) -> None:
+        self.formula = formula
+
+
+def room_for(terms: Iterable[Term]) -> int:
+    """Return a number of atoms that is likely to be enough for `terms`."""
+    terms = list(terms)
+    names = frozenset().union(*(term.free for term in terms))
+    needed = len(names) + min(60, 4 * max((term.kernels for term in terms), default=0))
+    return 1 << max(3, needed.bit_length())
+
+
+class Algebra:
+    """Turns terms into ratios of atoms. Each term given to it must be defined under the premises.
+
+    Of the variables that an equation could be solved for, one of the highest `rank` is taken.
+    """
+
+    def __init__(
+        self,
+        premises: Iterable[Term],
+        budget: Budget,
+        room: int,
+        rank: Mapping[str, int] | None = None,
+        may_split: bool = False,
+    ) -> None:
+        listed = [part for premise in premises for part in conjuncts(premise)]
+        generic = frozenset(name for p in listed if p.op == "generic" for name in p.value)
+        self.ring = Ring(room, budget)
+        self.facts = Facts(self.ring, generic)
+        self.powers = Powers(self.facts)
+        self.special = Special(self.powers)
+        self.sums = Sums(self)
+        self.rank = rank or {}
+        self.known: dict[Term, Ratio] = {}
+        self.used_equations = False
+        self._opaque: dict[tuple[str, object], list[tuple[list[Ratio], Ratio]]] = {}
+        self._everywhere = [premise for premise in listed if premise.op == "every"]
+        self._assumed: set[Term] = set()
+        for premise in sorted(listed, key=lambda p: (p.kernels, p.op != "integer", p.op == "=")):
+            try:
+                self.assume(premise)
+            except TooHard as trouble:  # doing without a premise is sound
+                if isinstance(trouble, Crowded) or (isinstance(trouble, Split) and may_split):
+                    raise
+
+    def assume(self, formula: Term) -> None:
+        """Take a formula as true from now on."""
+        if formula in self._assumed or formula.ops & {"forall", "every", "generic"}:
+            return
+        self._assumed.add(formula)
+        for part in conjuncts(formula):
+            constraint = self.constraint(part)
+            if constraint.kind == "or":
+                open_cases = [c for c in constraint.parts if self.facts.at_sight(c) is not False]
+                constraint = open_cases[0] if len(open_cases) == 1 else either(*open_cases)
+            self.facts.add(constraint)
+            if part.op == "=" or (part.op in ("<=", ">=") and self._is_pinned(constraint.ratio)):
+                self._eliminate(constraint.ratio)
+
+    def _is_pinned(self, ratio: Ratio) -> bool:
+        """Say whether two bounds meet, as in n >= 0 and n <= 0."""
+        return len(ratio.top) <= 3 and self.facts.signs(ratio) == {0}
+
+    def _depends(self, atoms: Iterable[int], target: int) -> bool:
+        rules = self.ring.rules
+        seen, pending = set(), list(atoms)
+        while pending:
+            atom = pending.pop()
+            if atom not in seen:
+                seen.add(atom)
+                pending += rules[atom][1].atoms if atom in rules else ()
+        return target in seen
+
+    def _eliminate(self, ratio: Ratio) -> None:
+        """Use `ratio = 0` to be rid of one atom."""
+        ring, facts = self.ring, self.facts
+        factors = [factor for factor, _ in ring.factors(ring.reduce(ratio).top)[1]]
+        if len(factors) > 1:
+            factors = [f for f in factors if not facts.show(Ratio(ring, f), "!=")]
+        if len(factors) != 1:
+            return
+        (equation,) = factors
+        degrees = equation.degrees()
+
+        def preference(atom: int) -> tuple[int, ...]:
+            term = ring.terms[atom]
+            rank = self.rank.get(term.value, 0) if term.op == "var" else 0
+            plain = equation.derivative(atom).is_constant()
+            return term.op in ("sum", "product"), rank, atom not in facts.integers, plain, atom
+
+        linear = [a for a in atoms_of(equation) if degrees[a] == 1 and a not in ring.rules]
+        for atom in sorted(linear, key=preference, reverse=True)[:4]:
+            rest, slope = (Ratio(ring, poly) for poly in ring.by_degree(equation, atom))
+            circular = self._depends(rest.atoms | slope.atoms, atom)
+            if ring.terms[atom].free and not circular and facts.show(slope, "!="):
+                ring.add_rule(atom, 1, -rest / slope)
+                self.used_equations = True
+                if atom in facts.integers:
+                    facts.add(Constraint("integer", (), -rest / slope))
+                return
+
+    def constraint(self, formula: Term) -> Constraint:
+        """Return a formula as a constraint on the atoms."""
+        op, args = formula.op, formula.args
+        if op in RELATIONS:
+            return compared(self.ring.reduce(self.value(args[0]) - self.value(args[1])), op)
+        if op in ("and", "or"):
+            return Constraint(op, tuple(map(self.constraint, args)))
+        if op == "integer":
+            return Constraint("integer", (), self.ring.reduce(self.value(args[0])))
+        if op == "not":
+            return self.constraint(args[0]).negated()
+        if op == "ite":
+            return self.constraint(args[1 if self.decide(args[0]) else 2])
+        if op == "defined":
+            return self.constraint(args[0])
+        raise TooHard
+
+    def follows(self, formula: Term) -> bool:
+        """Say whether a formula is seen to follow with little effort."""
+        return self.facts.entail(self.constraint(formula))
+
+    def decide(self, formula: Term) -> bool:
+        """Return the truth of a formula that the premises settle, or ask for a split on it."""
+        constraint = self.constraint(formula)
+        if (seen := self.facts.at_sight(constraint)) is not None:
+            return seen
+        if self.facts.entail(constraint):
+            return True
+        if self.facts.entail(constraint.negated()):
+            return False
+        raise Split(formula)
+
+    def defined_value(self, term: Term) -> Ratio:
+        """Return the value of a term known to be defined, and take note of what that implies."""
+        for condition in conditions(term):
+            self.assume(condition)
+        return self.value(term)
+
+    def value(self, term: Term) -> Ratio:
+        """Return the normal form of a term; `ring.reduce` brings it up to date."""
+        if term not in self.known:
+            self.ring.budget.tick()
+            self.known[term] = self._compute(term)
+            if term.op == "var":
+                self._at_indices(map(num, member_indices(term.value)))
+            elif term.op == "index":
+                self._at_indices(term.args)
+        return self.known[term]
+
+    def _at_indices(self, indices: Iterable[Term]) -> None:
+        for index in indices:
+            for premise in self._everywhere if len(self._assumed) < 500 else ():
+                self.assume(body_at(premise, index))
+
+    def _compute(self, term: Term) -> Ratio:
+        op, args, ring, powers = term.op, term.args, self.ring, self.powers
+        match op:
+            case "num":
+                return ring.constant(term.value)
+            case "var":
+                return ring.atom(ring.new_atom(term))
+            case "add":
+                return ring.total(map(self.value, args))
+            case "mul":
+                return ring.product(map(self.value, args))
+            case "inv":
+                return ring.reduce(self.value(args[0])) ** -1
+            case "where":
+                return self.value(args[0])
+            case "ite":
+                return self.value(args[1 if self.decide(args[0]) else 2])
+            case "pow":
+                return self._power(*args)
+            case "binomial":
+                return self._binomial(*args)
+            case "sum" | "product":
+                return self.sums.value(term)
+            case "const" if term == PI:
+                return powers.pi()
+            case "const" | "ball":
+                return self._opaque_atom(term, [])
+            case "integral":
+                return self._opaque_atom(canonical(term), [])
+            case "infinity" | "P":
+                raise TooHard
+        return self._function(term, [ring.reduce(self.value(arg)) for arg in args])
+
+    def _function(self, term: Term, values: list[Ratio]) -> Ratio:
+        u, powers = values[0], self.powers
+        match term.op:
+            case "abs":
+                return powers.absolute(u)
+            case "unit":
+                return self.ring.constant(1 if self.decide(relation(term.args[0], ">=")) else -1)
+            case "oddroot":
+                return powers.unit(u) * powers.root(u, fmpq(1, term.value))
+            case "log":
+                powers.note(u, logarithm := powers.log(u))
+                return logarithm
+            case "exp":
+                powers.note(exponential := powers.exp(u), u)
+                return exponential
+            case "rgamma" | "gamma":
+                return self.special.rgamma(u) ** (1 if term.op == "rgamma" else -1)
+            case "sin" | "cos":
+                return self.special.sine_and_cosine(u)[term.op == "cos"]
+            case "floor" if u.rational is not None:
+                return self.ring.constant(u.rational.floor())
+            case "floor" if self.facts.is_whole(u):
+                return u
+            case "index" if all(value.whole is not None for value in values):
+                return self.value(var(member_name(term.value, (value.whole for value in values))))
+            case "atan" | "asin" | "erf" if u.is_zero:
+                return u
+            case "atan" | "asin" | "erf" if u.top.leading_coefficient() < 0:
+                return -self.value(call(term.op, -term.args[0]))
+        return self._opaque_atom(term, values)
+
+    def _opaque_atom(self, term: Term, values: list[Ratio]) -> Ratio:
+        """Return an atom for a function, the same one for equal arguments."""
+        ring = self.ring
+        known = self._opaque.setdefault((term.op, term.value if values else term), [])
+        for others, value in known:
+            if len(others) == len(values):
+                shifts = [ring.reduce(a - b).whole for a, b in zip(values, others, strict=True)]
+                if all(shift == 0 for shift in shifts):
+                    return value
+                if term.op == "floor" and shifts[0] is not None:
+                    return value + shifts[0]
+                if term.op == "digamma" and shifts[0] is not None and abs(shifts[0]) <= 20:
+                    lower = others[0] if shifts[0] > 0 else values[0]
+                    steps = ring.total((lower + j) ** -1 for j in range(abs(shifts[0])))
+                    return value + steps if shifts[0] > 0 else value - steps
+        value = ring.atom(ring.new_atom(term))
+        known.append((values, value))
+        if term.op == "floor":
+            rest = values[0] - value
+            is_whole = Constraint("integer", (), value)
+            self.facts.add(both(is_whole, compared(rest, ">="), compared(rest - 1, "<")))
+        return value
+
+    def _power(self, base: Term, exponent: Term) -> Ratio:
+        ring, powers = self.ring, self.powers
+        if (count := whole(exponent)) is not None:
+            return self.value(base) ** count
+        u, v = ring.reduce(self.value(base)), ring.reduce(self.value(exponent))
+        if v.whole is not None:
+            return u**v.whole
+        if v.rational is not None and v.rational.q <= _HIGHEST_ROOT:
+            return powers.root(u, v.rational)
+        if not self.decide(relation(base, "!=")):
+            return ring.constant(int(self.decide(relation(exponent, "="))))
+        size = powers.exp(v * powers.log(u))
+        powers.note(size, v * powers.log(u))
+        powers.note(powers.absolute(u), powers.log(u))
+        # A negative base has a whole exponent, or the power would not be defined.
+        if self.facts.is_whole(v) or not self.decide(relation(base, ">")):
+            self.facts.add(Constraint("integer", (), v))
+            return size * powers.parity(u, v)
+        return size
+
+    def _binomial(self, top: Term, bottom: Term) -> Ratio:
+        ring, rgamma = self.ring, self.special.rgamma
+        n, k = ring.reduce(self.value(top)), ring.reduce(self.value(bottom))
+        if k.whole is not None and n.whole is None:
+            return self.special.rising(n - k + 1, k.whole) * rgamma(k + 1)
+        regular = self.facts.at_sight(Constraint("fractional", (), n))
+        if regular or self.decide(relation(top, ">", -1)) or not self.decide(call("integer", top)):
+            return rgamma(k + 1) * rgamma(n - k + 1) / rgamma(n + 1)
+        # The top is a negative integer, so the bottom is whole.
+        self.facts.add(Constraint("integer", (), k))
+        if self.decide(relation(bottom, "<")):
+            return ring.constant(0)
+        alternating = self.value(num(-1) ** bottom)
+        return alternating * rgamma(k + 1) * rgamma(-n) / rgamma(k - n)
+
+    def moving_atoms(self, poly: Poly, name: str) -> list[int]:
+        """Return the atoms of a polynomial that depend on a variable."""
+        return [atom for atom in atoms_of(poly) if name in self.ring.terms[atom].free]

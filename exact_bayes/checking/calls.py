@@ -1,0 +1,109 @@
+"""Results of the rest of the package as terms: splits, cross-entropies and e-values."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Mapping
+from importlib import import_module
+from typing import Any
+
+import sympy as sp
+
+from exact_bayes.checking import worker
+from exact_bayes.checking.budget import TooHard
+from exact_bayes.checking.language.reading import Scope
+from exact_bayes.checking.language.symbolic import from_sympy, to_sympy
+from exact_bayes.checking.language.terms import INFINITY, ZERO, Term, num
+from exact_bayes.exact.errors import InputError, LimitError
+from exact_bayes.exact.formula import Node
+from exact_bayes.exact.numbers import read_number
+from exact_bayes.exact.precision import to_fmpq
+
+_ENTROPY = ("solve_split", "cross_entropy")
+_TESTS = ("hardy_weinberg", "independence", "homogeneity", "normal_mean")
+NAMES = frozenset(_ENTROPY + _TESTS)
+_WORDS = {"true": True, "false": False}
+
+
+def _binary(value: Any) -> Term:
+    """Return the very number that a float holds."""
+    return num(to_fmpq(sp.Rational(value)))
+
+
+def computed_term(value: Any, what: str) -> Term:
+    """Return a computed number as a term. One that is known only roughly becomes a ball."""
+    if hasattr(value, "error") and hasattr(value, "exact"):  # an e-value
+        if value.exact is not None:
+            return from_sympy(value.exact)
+        centre = _binary(value.value)
+        rounding = abs(centre.value) / 2 ** (value.value._prec - 4)
+        return Term("ball", (centre, _binary(value.error) + num(rounding)), what)
+    number = read_number(value, what, symbolic=False)
+    if isinstance(value, float | sp.Float) and abs(number.p) > 10**12 and number.q > 1:
+        radius = abs(to_fmpq(number)) / 2 ** (getattr(value, "_prec", 53) - 4)
+        return Term("ball", (from_sympy(number), num(radius)), what)
+    return from_sympy(number)
+
+
+def _argument(node: Node, scope: Scope) -> Any:
+    """Return a list, a mapping, a word or a number."""
+    if node.kind in ("array", "interval"):
+        return [_argument(child, scope) for child in node.children]
+    entries = node.children if node.kind == "and" else (node,)
+    if all(entry.kind == "chain" and entry.value == ":" for entry in entries):
+        return {_label(e.children[0]): _argument(e.children[1], scope) for e in entries}
+    if node.kind == "name" and node.text.startswith('"'):
+        return node.value
+    term = scope.term(node)
+    if term.op == "var" and term.value.lower() in _WORDS:
+        return _WORDS[term.value.lower()]
+    try:
+        return to_sympy(term, {name: sp.Symbol(name, real=True) for name in term.free})
+    except TooHard:
+        raise node.error("an argument of this call must be an exact expression.") from None
+
+
+def _label(node: Node) -> str | int:
+    if node.kind not in ("name", "number"):
+        raise node.error("a label is a name or a whole number.")
+    return int(node.value) if node.value.isdecimal() and node.kind == "number" else node.value
+
+
+def _call(name: str, text: str, arguments: list[Any], options: dict[str, Any], _: float) -> Any:
+    function = getattr(
+        import_module(f"exact_bayes.{'entropy' if name in _ENTROPY else 'fbst'}"), name
+    )
+    try:
+        inspect.signature(function).bind(*arguments, **options)
+    except TypeError as error:
+        raise InputError(f"{name}: {error}.") from None
+    result = function(*arguments, **options)
+    if name in _TESTS:
+        return computed_term(result, text)
+    if name == "cross_entropy":
+        if result is sp.oo:
+            raise InputError(f"{text} is infinite, and claims are about real numbers.")
+        return from_sympy(result)
+    fractions = {str(label): from_sympy(share) for label, share in result.fractions.items()}
+    by_place = {str(place): share for place, share in enumerate(fractions.values())}
+    return {"distance": from_sympy(result.distance)} | by_place | fractions
+
+
+def evaluate(node: Node, scope: Scope, seconds: float) -> Term | Mapping[str, Term]:
+    """Make a call in a child process. A split becomes its fractions, and its `distance`."""
+    arguments, options = [], {}
+    for child in node.children:
+        if child.kind == "chain" and child.value == "=" and child.children[0].kind == "name":
+            key, value = child.children
+            is_word = value.kind == "name" and value.value not in scope.defined
+            options[key.value] = (
+                _WORDS.get(value.value.lower(), value.value) if is_word else _argument(value, scope)
+            )
+        else:
+            arguments.append(_argument(child, scope))
+    # The text keeps apart two inexact results that happen to agree to all their digits.
+    text = f"{node.value}({str([*arguments, *options.items()])[1:-1]})"
+    result = worker.run(_call, (node.value, text, arguments, options), seconds)
+    if result is None and node.value == "solve_split":
+        raise LimitError(f"{node.text} took more than {seconds:g} s. Raise the timeout.")
+    return result or Term("ball", (ZERO, INFINITY), text)

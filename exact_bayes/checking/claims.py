@@ -1,0 +1,92 @@
+"""Checking one claim, and the converse question: finding a model."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from exact_bayes.checking.decide import Problem, decide
+from exact_bayes.checking.language.events import Events
+from exact_bayes.checking.language.reading import chance
+from exact_bayes.checking.language.terms import FALSE, Term, all_of, negation, relation
+from exact_bayes.checking.session import DEFAULT_SECONDS, Session, read_seconds
+from exact_bayes.checking.verdict import ModelSearch, Verdict, verdict_of
+from exact_bayes.exact.errors import InputError
+from exact_bayes.exact.limits import require_at_most
+from exact_bayes.exact.numbers import is_collection
+
+_MOST_REGULAR_EVENTS = 8
+
+
+def as_list(given: Any) -> list[Any]:
+    """Return one statement, or several, as a list. Blank text is skipped."""
+    if hasattr(given, "items") and not hasattr(given, "to_numpy"):
+        raise InputError('Premises are statements, as in ["x > 0", "n integer"], not a mapping.')
+    sources = [] if given is None else list(given) if is_collection(given) else [given]
+    lines = (s.splitlines() if isinstance(s, str) and s is given else [s] for s in sources)
+    return [s for group in lines for s in group if not isinstance(s, str) or s.strip()]
+
+
+def check(claim: Any, given: Any = (), *, timeout: float = DEFAULT_SECONDS) -> Verdict:
+    """Prove a claim about real numbers or probabilities, or refute it with an exact counterexample.
+
+    The claim and each premise in `given` is text, LaTeX or an unevaluated SymPy relation. A claim
+    is about the cases in which the premises hold and every term is defined; the verdict lists the
+    conditions that this adds. If there is no such case, that is an error. After `timeout` seconds
+    the verdict is "undecided".
+
+    >>> check("P(A|B) = P(B|A) * P(A) / P(B)")
+    proved where P(B) > 0 and P(A) > 0: P(A|B) = P(B|A) * P(A) / P(B)
+      by normal form
+    >>> check("log(x) < x - 1", given="x > 0").counterexample["x"]
+    1
+    """
+    session, premises = Session(seconds=read_seconds(timeout)), as_list(given)
+    (formula,) = session.statements([*premises, claim], len(premises))
+    text = " ".join(claim.split()) if isinstance(claim, str) else str(formula)
+    outcome = session.decide(formula, [formula])
+    if outcome.status == "vacuous":
+        raise InputError(
+            f"The claim {text:.200} is never defined: {session.why_undefined(formula)}."
+        )
+    verdict = session.verdict(text, formula, outcome)
+    tree = session.last_tree
+    if tree and (tree.kind, tree.value) == ("chain", "≈"):
+        return session.with_figures(
+            verdict, *((session.term(side), side) for side in tree.children)
+        )
+    return verdict
+
+
+def _every_atom_possible(premises: list[Term]) -> list[Term]:
+    events = [Term("event", (), name) for name in Events.of(premises).names]
+    require_at_most(len(events), _MOST_REGULAR_EVENTS, "events in a regular model")
+    atoms = (
+        all_of(*(negation(e) if atom >> i & 1 else e for i, e in enumerate(events)))
+        for atom in range(1 << len(events) if events else 0)
+    )
+    return [relation(chance(atom), ">") for atom in atoms]
+
+
+def find_model(
+    constraints: Any, *, regular: bool = False, timeout: float = DEFAULT_SECONDS
+) -> ModelSearch:
+    """Find exact probabilities, and values of any variables, that meet all the constraints.
+
+    The search may instead prove that there are none. With `regular=True`, every atom must have a
+    positive probability.
+
+    >>> search = find_model(["A ⊥ B", "P(A) = 1/2", "P(A or B) = 2/3"])
+    >>> search.status, search.model.value("P(B)")
+    ('found', 1/3)
+    """
+    session, sources = Session(seconds=read_seconds(timeout)), as_list(constraints)
+    if not sources:
+        raise InputError("There are no constraints to meet.")
+    session.statements(sources, len(sources))
+    premises = session.premises + (_every_atom_possible(session.premises) if regular else [])
+    outcome = decide(Problem(tuple(premises), (), FALSE, needs_case=False), session.seconds)
+    verdict = verdict_of("", outcome)
+    if verdict.status == "undecided":
+        return ModelSearch("undecided", tried=verdict.tried)
+    status = "impossible" if verdict.status == "proved" else "found"
+    return ModelSearch(status, verdict.counterexample, verdict.method)  # type: ignore[arg-type]

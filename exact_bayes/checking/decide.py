@@ -1,0 +1,261 @@
+"""Deciding one problem: searches for a counterexample and for a proof take turns, ever deeper."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+import sympy as sp
+from flint import fmpq
+
+from exact_bayes.checking import worker
+from exact_bayes.checking.budget import Budget, OutOfTime, TooHard
+from exact_bayes.checking.language.domain import conditions
+from exact_bayes.checking.language.evaluate import Point, Undefined, as_term
+from exact_bayes.checking.language.events import Encoding, Events
+from exact_bayes.checking.language.symbolic import to_sympy
+from exact_bayes.checking.language.terms import FALSE, RELATIONS, Term, conjuncts, parts, var
+from exact_bayes.checking.proof.goal import Proof
+from exact_bayes.checking.proof.prover import Prover
+from exact_bayes.checking.search.existence import has_a_root
+from exact_bayes.checking.search.hunt import Found, Hunt
+from exact_bayes.checking.search.judge import Judge, exact_evaluator
+from exact_bayes.checking.search.simplest import simplify
+from exact_bayes.exact.errors import ExactBayesError, LimitError
+from exact_bayes.exact.precision import LOCK, from_fmpq, working
+
+_IN_PROCESS_SECONDS = 1.5
+_FIRST_SLICE = 0.05  # the nonlinear solver's first allowance, which then grows
+_DEPTH = 4
+_NO_EVENTS = Encoding("", var, [], {})  # type: ignore[arg-type]
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A goal, to be decided wherever the premises hold and they and `assumed` are defined.
+
+    With `needs_case`, a proof only counts once such a case has been found.
+    """
+
+    premises: tuple[Term, ...]
+    assumed: tuple[Term, ...]
+    goal: Term
+    needs_case: bool = True
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What was found. A "vacuous" problem has no case at all."""
+
+    status: Literal["proved", "refuted", "vacuous", "undecided"]
+    methods: tuple[str, ...] = ()
+    conditions: tuple[str, ...] = ()
+    point: Point | None = None
+    events: Events = field(default_factory=lambda: Events(()))
+    values: dict[str, sp.Expr] = field(default_factory=dict)
+    failing: Term | None = None
+    sides: tuple[sp.Expr, ...] = ()
+
+
+def exact_value(term: Term, point: Point, budget: Budget) -> sp.Expr:
+    """Return the value of a term at a point at which it is defined."""
+    with working(256):
+        value = exact_evaluator(point, budget).value(term)
+    return from_fmpq(value) if isinstance(value, fmpq) else to_sympy(point.put_into(term))
+
+
+class _Decision:
+    def __init__(self, problem: Problem, budget: Budget) -> None:
+        self.problem, self.budget = problem, budget
+        self.events = events = Events.of([*problem.premises, *problem.assumed, problem.goal])
+        self.given = [part for p in problem.premises for part in conjuncts(events.resolve(p))]
+        self.goal = events.resolve(problem.goal)
+        self.conditions = conditions(*self.given, *map(events.resolve, problem.assumed))
+        ordered = [part for p in self.given for part in (*conditions(p), p)] + self.conditions
+        self.premises = list(dict.fromkeys(ordered))
+        self.cells = events.cells if events.names else []
+        self.proof: Proof | None = None
+        self.tried: dict[str, None] = {}
+
+    def encodings(self, orders: int) -> Iterator[Encoding]:
+        if not self.cells:
+            return iter([_NO_EVENTS])
+        return self.events.encodings(orders, any(p.op == "=" and "P" in p.ops for p in self.given))
+
+    def prove(self, hunt: Hunt, goal: Term, prover: Prover, orders: int) -> Proof | None:
+        names = sorted(self.goal.free.union(*(premise.free for premise in self.premises)))
+
+        def offer(model: dict[Any, Any]) -> None:
+            atoms = {key: value for key, value in model.items() if isinstance(key, int)}
+            hunt.offer({name: model[name] for name in names}, atoms)
+
+        for encoding in self.encodings(orders):
+            watch: dict[Any, Term] = {name: var(name) for name in names} | encoding.atoms  # type: ignore[operator]
+            premises = [*encoding.premises, *map(encoding.of, self.premises)]
+            own = replace(prover, rank=encoding.rank, watch=watch, offer=offer)
+            with suppress(TooHard, LimitError):
+                if proof := own.prove(premises, encoding.of(goal)):
+                    return proof
+            if goal == FALSE and self.problem.needs_case and hunt.judge.witness:
+                break
+        return None
+
+    def settle(self, hunt: Hunt, prover: Prover, orders: int) -> Outcome | None:
+        """Try for a proof, and then for the case that makes it more than vacuous."""
+        self.proof = self.proof or self.prove(hunt, self.goal, prover, orders)
+        if not self.problem.needs_case:
+            return Outcome("proved", self.proof) if self.proof else None
+        if self.proof and not hunt.judge.witness:
+            hunt.sample(40, 20)
+        if not hunt.judge.witness and self.prove(hunt, FALSE, prover, orders):
+            return Outcome("vacuous")
+        return self.conclusion(hunt)
+
+    def conclusion(self, hunt: Hunt) -> Outcome | None:
+        if self.proof and (hunt.judge.witness or has_a_root(self.premises, self.budget)):
+            return Outcome("proved", self.proof, self.added_conditions())
+        return None
+
+    def search(self, hunt: Hunt) -> Outcome | None:
+        budget = self.budget
+        self.tried["exact sample points"] = self.tried["normal form"] = None
+        hunt.sample(12, 4)
+        if outcome := self.settle(hunt, Prover(budget), 0):
+            return outcome
+        hunt.sample(150, 50)
+        self.tried["z3"] = None
+        if any(t.kernels for t in (self.goal, *self.premises)) and not self.cells:
+            self.tried["monotonicity, induction and interval arithmetic"] = None
+        for turn in range(12 if budget.roomy else 1):
+            budget.hurried = False
+            prover = Prover(budget, _FIRST_SLICE * 3**turn, _DEPTH, seed=turn)
+            if outcome := self.settle(hunt, prover, 2 + 2 * turn):
+                return outcome
+            if not self.proof and turn < 2:
+                hunt.close_in()
+            hunt.sample(1000 * 2**turn, 300 * 2**turn)
+            if outcome := self.conclusion(hunt):
+                return outcome
+            if not budget.hurried and turn:
+                break
+        return None
+
+    def added_conditions(self) -> tuple[str, ...]:
+        """Return the conditions of definedness that the premises do not already ensure."""
+        encoding, added = next(self.encodings(0)) if self.conditions else _NO_EVENTS, []
+        settled: list[Term] = []
+        for condition in self.conditions:
+            usable = [p for p in self.given if set(conditions(p)) <= set(settled)]
+            implied = condition in usable
+            with suppress(OutOfTime, TooHard):
+                implied = implied or self.is_implied(condition, [*settled, *usable], encoding)
+            added += [str(condition)] * (not implied)
+            settled.append(condition)
+        return tuple(dict.fromkeys(added))
+
+    def is_implied(self, condition: Term, premises: list[Term], encoding: Encoding) -> bool:
+        if self.cells:
+            judge = Judge(premises, condition, self.budget)
+            if any(judge(Point({}, {atom: fmpq(1)})) == "fails" for atom in self.cells[:32]):
+                return False
+        known = [*encoding.premises, *map(encoding.of, premises)]
+        prover = Prover(self.budget, _FIRST_SLICE, rank=encoding.rank)
+        return bool(prover.prove(known, encoding.of(condition)))
+
+    def refutation(self, point: Point) -> Outcome:
+        budget = Budget(1, self.budget.roomy)
+        named = {
+            name: value
+            for name, value in sorted(point.values.items())
+            if "`" not in name or "`d" in name
+        }
+        point = Point(named, point.atoms)
+        failing, sides = self.goal, ()
+        with suppress(TooHard, Undefined, OutOfTime, ExactBayesError):
+            with working(256):
+                truth = exact_evaluator(point, budget).truth
+                while failing.op == "and":
+                    failing = next((p for p in failing.args if truth(p) is False), FALSE)
+            if failing.op == "or" and failing.args:
+                failing = failing.args[-1]  # in an implication, the conclusion
+            if failing.op in RELATIONS:
+                sides = tuple(exact_value(side, point, budget) for side in failing.args)  # type: ignore[assignment]
+        values = {name: to_sympy(as_term(value)) for name, value in named.items()}
+        return Outcome("refuted", (), (), point, self.events, values, failing, sides)
+
+    def evaluate(self) -> Outcome | None:
+        """Decide a problem that has no variables."""
+        finding = Judge(self.premises, self.goal, self.budget).exactly(Point())
+        if finding == "fails":
+            return self.refutation(Point())
+        if finding == "outside":
+            return (
+                Outcome("vacuous")
+                if self.problem.needs_case
+                else Outcome("proved", ("evaluation",))
+            )
+        self.tried["exact evaluation"] = None
+        return Outcome("proved", ("exact evaluation",)) if finding == "holds" else None
+
+    def run(self) -> Outcome:
+        terms = [self.goal, *self.premises]
+        try:
+            constant = not self.cells and not any(term.free for term in terms)
+            if constant and (outcome := self.evaluate()):
+                return outcome
+            hunt = Hunt(self.premises, self.goal, self.cells, self.budget)
+            outcome = self.search(hunt)
+        except Found as found:
+            point = found.point
+            with suppress(OutOfTime, TooHard, Undefined):
+                for simpler in simplify(hunt, point):
+                    point = simpler
+            return self.refutation(point)
+        except OutOfTime:
+            outcome, self.budget.cramped = None, True
+            self.tried["the time ran out"] = None
+        except (TooHard, LimitError):
+            outcome = None
+        return outcome or Outcome("undecided", self.reasons(terms))
+
+    def reasons(self, terms: Sequence[Term]) -> tuple[str, ...]:
+        if self.proof:
+            return ("it follows from the premises, but no case was found that meets them",)
+        everything = [part for term in terms for part in parts(term)]
+        unknown = [
+            p
+            for p in everything
+            if p.op == "integral" or (p.args[-1:] and p.args[-1].op == "infinity")
+        ]
+        return (
+            *self.tried,
+            *(
+                f"no closed form is known for {p}"
+                for p in unknown[:1]
+                if p.op in ("sum", "integral")
+            ),
+        )
+
+
+def _decide_apart(problem: Problem, seconds: float) -> Outcome:
+    return _Decision(problem, Budget(seconds, roomy=True)).run()
+
+
+def decide(problem: Problem, seconds: float) -> Outcome:
+    """Decide a problem within about `seconds`.
+
+    Bounded steps run here. If they do not settle it, a child process, which can be killed, goes on.
+    """
+    whole = Budget(seconds)
+    outcome = Outcome("undecided", ("the time ran out",))
+    if LOCK.acquire(timeout=min(seconds / 4, _IN_PROCESS_SECONDS)):  # another thread may keep it
+        try:
+            outcome = _Decision(problem, Budget(min(whole.left, _IN_PROCESS_SECONDS))).run()
+        finally:
+            LOCK.release()
+    if outcome.status != "undecided" or whole.left <= 0:
+        return outcome
+    stopped = replace(outcome, methods=tuple(dict.fromkeys((*outcome.methods, "the time ran out"))))
+    return worker.run(_decide_apart, (problem,), whole.left) or stopped

@@ -1,0 +1,1 @@
+"""Claims as terms: reading them, their domains, their calculus and their values."""

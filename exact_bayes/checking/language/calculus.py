@@ -1,0 +1,134 @@
+"""Derivatives, and the expansion of a term as a polynomial in some of its parts."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable
+from functools import cache
+
+from exact_bayes.checking.budget import TooHard
+from exact_bayes.checking.language.terms import (
+    HALF,
+    ONE,
+    PI,
+    ZERO,
+    Term,
+    add,
+    call,
+    inv,
+    mul,
+    num,
+    whole,
+)
+
+#: A product of factors, each with its whole exponent.
+Monomial = frozenset[tuple[Term, int]]
+
+_MOST_PRODUCTS = 20_000
+_OUTER: dict[str, Callable[[Term, Term], Term]] = {  # from the argument and the function's value
+    "inv": lambda u, f: -inv(u**2),
+    "exp": lambda u, f: f,
+    "log": lambda u, f: inv(u),
+    "abs": lambda u, f: u / f,
+    "oddroot": lambda u, f: f / (u * f.value),
+    "gamma": lambda u, f: f * call("digamma", u),
+    "rgamma": lambda u, f: -f * call("digamma", u),
+    "sin": lambda u, f: call("cos", u),
+    "cos": lambda u, f: -call("sin", u),
+    "atan": lambda u, f: inv(u**2 + 1),
+    "asin": lambda u, f: inv((1 - u**2) ** HALF),
+    "erf": lambda u, f: call("exp", -(u**2)) * 2 / PI**HALF,
+}
+
+
+def derivative(term: Term, name: str) -> Term:
+    """Return a term that, where it and `term` are both defined, is the derivative of `term`."""
+
+    @cache
+    def slope(part: Term) -> Term:
+        args = part.args
+        if name not in part.free:
+            return ZERO
+        match part.op:
+            case "var":
+                return ONE
+            case "where":
+                return slope(args[0])
+            case "add":
+                return add(*map(slope, args))
+            case "mul":
+                moving = [i for i, arg in enumerate(args) if name in arg.free]
+                return add(*(mul(*args[:i], slope(args[i]), *args[i + 1 :]) for i in moving))
+            case "pow" if name not in args[1].free:
+                base, exponent = args
+                return ZERO if exponent == ZERO else exponent * base ** (exponent - 1) * slope(base)
+            case "pow":
+                return part * slope(args[1] * call("log", args[0]))
+            case "sum" if all(name not in b.free and b.op != "infinity" for b in args[1:]):
+                return Term("sum", (slope(args[0]), *args[1:]), part.value)
+            case "binomial":
+                top, bottom = args
+                above = call("gamma", top + 1)
+                return slope(above / call("gamma", bottom + 1) / call("gamma", top - bottom + 1))
+        if part.op not in _OUTER:
+            raise TooHard
+        return _OUTER[part.op](args[0], part) * slope(args[0])
+
+    return slope(term)
+
+
+def _times(left: dict[Monomial, Term], right: dict[Monomial, Term]) -> dict[Monomial, Term]:
+    if len(left) * len(right) > _MOST_PRODUCTS:
+        raise TooHard
+    terms: dict[Monomial, list[Term]] = {}
+    for first, a in left.items():
+        for second, b in right.items():
+            powers = Counter(dict(first))
+            powers.update(dict(second))
+            key = frozenset(item for item in powers.items() if item[1])
+            terms.setdefault(key, []).append(a * b)
+    return {key: add(*coefficients) for key, coefficients in terms.items()}
+
+
+def expand(
+    term: Term, moves: Callable[[Term], bool], keep: Callable[[Term], bool] = lambda _: False
+) -> dict[Monomial, Term]:
+    """Multiply out a term, as products of parts that move times coefficients that do not.
+
+    A part that `keep` picks is not opened. The result equals `term` wherever that is defined.
+    """
+
+    @cache
+    def opened(part: Term) -> dict[Monomial, Term]:
+        if not moves(part):
+            return {frozenset(): part}
+        if part.op == "where":
+            return opened(part.args[0])
+        if part.op == "add" and not keep(part):
+            terms: dict[Monomial, list[Term]] = {}
+            for arg in part.args:
+                for key, coefficient in opened(arg).items():
+                    terms.setdefault(key, []).append(coefficient)
+            return {key: add(*coefficients) for key, coefficients in terms.items()}
+        count = -1 if part.op == "inv" else whole(part.args[1]) if part.op == "pow" else None
+        if count is not None and len(base := opened(part.args[0])) == 1:
+            ((key, coefficient),) = base.items()
+            return {frozenset((f, e * count) for f, e in key if count): coefficient ** num(count)}
+        if part.op == "mul" or (count is not None and 0 <= count <= 60):
+            result: dict[Monomial, Term] = {frozenset(): ONE}
+            for factor in part.args if count is None else part.args[:1] * count:
+                result = _times(result, opened(factor))
+            return result
+        return {frozenset({(part, 1) if count is None else (part.args[0], count)}): ONE}
+
+    return opened(term)
+
+
+def coefficients(term: Term, name: str) -> dict[int, Term] | None:
+    """Return the coefficients by degree, if `term` is a polynomial in the variable."""
+    found = {}
+    for key, coefficient in expand(term, lambda part: name in part.free).items():
+        if any(factor.op != "var" or count < 0 for factor, count in key):
+            return None
+        found[sum(count for _, count in key)] = coefficient
+    return found

@@ -1,0 +1,77 @@
+"""Terms as text, in the notation that the grammar reads."""
+
+from __future__ import annotations
+
+from exact_bayes.checking.language.terms import HALF, RELATIONS, Term, stem_of
+
+_OR, _AND, _NOT, _RELATION, _SUM, _PRODUCT, _POWER, _ATOM = range(8)
+_LONGEST_NUMBER = 60
+
+
+def text(term: Term, needed: int = _OR) -> str:
+    """Return a term as text, in brackets if it binds less tightly than `needed`."""
+    written, binding = _written(term)
+    return f"({written})" if binding < needed else written
+
+
+def _number(term: Term) -> tuple[str, int]:
+    written = str(term.value)
+    if len(written) > _LONGEST_NUMBER:
+        written = f"{written[:20]}...{written[-20:]}"
+    return written, _SUM if term.value < 0 else _ATOM if term.value.q == 1 else _PRODUCT
+
+
+def _product(term: Term) -> tuple[str, int]:
+    first = term.args[0]
+    if first.op == "num" and first.value < 0:
+        return "-" + text(-term, _PRODUCT), _SUM
+    above = [text(arg, _PRODUCT) for arg in term.args if arg.op != "inv"]
+    below = ["/" + text(arg.args[0], _POWER) for arg in term.args if arg.op == "inv"]
+    return ("*".join(above) or "1") + "".join(below), _PRODUCT
+
+
+def _written(term: Term) -> tuple[str, int]:
+    op, args = term.op, term.args
+    match op:
+        case "num":
+            return _number(term)
+        case "var" | "event" | "const" | "ball" | "index":
+            indices = f"[{', '.join(map(text, args))}]" if args and op != "ball" else ""
+            return stem_of(str(term.value)) + indices, _ATOM
+        case "infinity":
+            return "oo", _ATOM
+        case "add":
+            return " + ".join(text(arg, _SUM) for arg in args).replace("+ -", "- "), _SUM
+        case "mul":
+            return _product(term)
+        case "inv":
+            return "1/" + text(args[0], _POWER), _PRODUCT
+        case "pow" if args[1] == HALF:
+            return f"sqrt({text(args[0])})", _ATOM
+        case "pow":
+            return f"{text(args[0], _ATOM)}^{text(args[1], _ATOM)}", _POWER
+        case "oddroot":
+            return f"root({text(args[0])}, {term.value})", _ATOM
+        case "where":
+            return _written(args[0])
+        case "sum" | "product" | "integral":
+            body, low, high = map(text, args)
+            return f"{op}({body}, {stem_of(term.value)}, {low}, {high})", _ATOM
+        case "and" | "or":
+            binding = _AND if op == "and" else _OR
+            empty = "true" if op == "and" else "false"
+            return f" {op} ".join(text(arg, _NOT) for arg in args) or empty, binding
+        case "not":
+            return "not " + text(args[0], _NOT), _NOT
+        case "integer":
+            return f"{text(args[0])} is an integer", _RELATION
+        case "defined":
+            return f"{text(args[1])} is defined", _RELATION
+        case "forall":
+            formula, low, high = map(text, args)
+            return f"{formula} for {stem_of(term.value)} from {low} to {high}", _OR
+        case "every":
+            return f"{text(args[0])} for every {stem_of(term.value)}", _OR
+    if op in RELATIONS:
+        return f"{text(args[0])} {op} {text(args[1])}", _RELATION
+    return f"{op}({', '.join(map(text, args))})", _ATOM

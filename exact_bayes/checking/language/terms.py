@@ -1,0 +1,352 @@
+"""Terms and formulas that keep all that was typed.
+
+SymPy turns x/x into 1 as it builds, and so loses the point where the term is undefined. These
+constructors only do arithmetic on numbers.
+
+=================================  ====================  ======================================
+op                                 value                 args
+=================================  ====================  ======================================
+num, var                           the rational, name
+const                              a SymPy constant
+ball                               what it came from     centre, radius: an inexact number
+index                              the family's name     the indices, as in x[i]
+add, mul, inv, pow                                       the operands
+oddroot                            the degree            the radicand, of either sign
+exp, log, abs, floor, gamma, ...                         the arguments
+rgamma                                                   u, for 1/gamma(u), defined everywhere
+unit                                                     u, for 1 if u >= 0 and else -1
+sum, product, integral             the bound variable    body, lower bound, upper bound
+where                                                    a term, and a condition on its domain
+ite                                                      a condition, then a term for each case
+P                                  its atoms, as bits    an event: `event`s under connectives
+=, !=, <, <=, >, >=, integer                             the sides
+and, or, not                                             formulas
+forall                             the bound variable    formula, lower bound, upper bound
+every                              the bound variable    a formula that holds at each index
+defined                                                  a formula, and the term it guards
+generic                            variables' names
+=================================  ====================  ======================================
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any
+
+import sympy as sp
+from flint import fmpq
+
+from exact_bayes.exact.limits import MAX_NUMBER_DIGITS, require_at_most
+
+MAX_SIZE = 500_000
+MAX_DEPTH = 150
+MAX_BITS = MAX_NUMBER_DIGITS * 10 // 3
+
+#: The signs of left minus right under which each relation holds.
+RELATIONS = {
+    "=": frozenset({0}),
+    "!=": frozenset({-1, 1}),
+    "<": frozenset({-1}),
+    "<=": frozenset({-1, 0}),
+    ">": frozenset({1}),
+    ">=": frozenset({0, 1}),
+}
+BINDERS = frozenset({"sum", "product", "integral", "forall", "every"})
+#: Operations that may be discontinuous on their domain, or are not known not to be.
+JUMPING = frozenset({"floor", "ite", "unit", "sum", "product", "integral", "index", "binomial"})
+_RATIONAL = frozenset(
+    {"num", "var", "add", "mul", "inv", "where", "and", "or", "not", "integer", "defined"}
+) | frozenset(RELATIONS)
+
+
+class Term:
+    """An immutable node. `free` holds its free variables, `ops` the operations in it."""
+
+    __slots__ = ("_hash", "args", "depth", "free", "kernels", "op", "ops", "size", "value")
+
+    def __init__(self, op: str, args: tuple[Term, ...] = (), value: Any = None) -> None:
+        self.op, self.args, self.value = op, args, value
+        self._hash = hash((op, args, (value.p, value.q) if op == "num" else value))
+        self.size: int = 1 + sum(arg.size for arg in args)
+        self.depth: int = 1 + max((arg.depth for arg in args), default=0)
+        if self.size > MAX_SIZE or self.depth > MAX_DEPTH:
+            require_at_most(self.size, MAX_SIZE, "parts in a claim, once written out")
+            require_at_most(self.depth, MAX_DEPTH, "levels of nesting in a claim")
+        rational = op in _RATIONAL or (op == "pow" and whole(args[1]) is not None)
+        #: How many operations in it are not those of a rational function.
+        self.kernels: int = (not rational) + sum(arg.kernels for arg in args)
+        self.ops: frozenset[str] = frozenset((op,)).union(*(arg.ops for arg in args))
+        free = [arg.free for arg in args]
+        if op in BINDERS:
+            free[0] -= {value}
+        self.free: frozenset[str] = frozenset((value,) if op == "var" else ()).union(*free)
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    def __eq__(self, other: object) -> bool:
+        return self is other or (
+            isinstance(other, Term)
+            and self._hash == other._hash
+            and (self.op, self.value, self.args) == (other.op, other.value, other.args)
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Term, (self.op, self.args, self.value)
+
+    def __repr__(self) -> str:
+        from exact_bayes.checking.language.printing import text
+
+        return text(self)
+
+    def __add__(self, other: Term | int) -> Term:
+        return add(self, _term(other))
+
+    def __sub__(self, other: Term | int) -> Term:
+        return add(self, -_term(other))
+
+    def __rsub__(self, other: int) -> Term:
+        return add(num(other), -self)
+
+    def __mul__(self, other: Term | int) -> Term:
+        return mul(self, _term(other))
+
+    def __truediv__(self, other: Term | int) -> Term:
+        return mul(self, inv(_term(other)))
+
+    def __neg__(self) -> Term:
+        return mul(num(-1), self)
+
+    def __pow__(self, other: Term | int) -> Term:
+        return power(self, _term(other))
+
+
+def num(value: int | fmpq, denominator: int = 1) -> Term:
+    """Return a rational number."""
+    return Term("num", (), fmpq(value) / denominator)
+
+
+def var(name: str) -> Term:
+    """Return a real variable."""
+    return Term("var", (), name)
+
+
+def _term(value: Term | int) -> Term:
+    return value if isinstance(value, Term) else num(value)
+
+
+def whole(term: Term) -> int | None:
+    """Return the value of a term that is a literal integer."""
+    return int(term.value.p) if term.op == "num" and term.value.q == 1 else None
+
+
+def bits(value: fmpq) -> int:
+    """Return the length of the longer of numerator and denominator."""
+    return int(value.height_bits())
+
+
+def _require_bits(count: int) -> None:
+    require_at_most(count * 3 // 10, MAX_NUMBER_DIGITS, "digits in a number of a claim")
+
+
+def _gather(op: str, terms: Iterable[Term], neutral: int) -> Term:
+    constant, others = fmpq(neutral), []
+    for term in terms:
+        for part in term.args if term.op == op else (term,):
+            if part.op != "num":
+                others.append(part)
+                continue
+            constant = constant + part.value if op == "add" else constant * part.value
+            if bits(constant) > MAX_BITS:
+                _require_bits(bits(constant))
+    if constant != neutral or not others:
+        others.insert(0 if op == "mul" else len(others), num(constant))
+    return others[0] if len(others) == 1 else Term(op, tuple(others))
+
+
+def add(*terms: Term) -> Term:
+    """Return a sum."""
+    return _gather("add", terms, 0)
+
+
+def mul(*terms: Term) -> Term:
+    """Return a product. A factor of 0 does not swallow the others, which may be undefined."""
+    return _gather("mul", terms, 1)
+
+
+def inv(term: Term) -> Term:
+    """Return a reciprocal."""
+    return num(1 / term.value) if term.op == "num" and term.value else Term("inv", (term,))
+
+
+def power(base: Term, exponent: Term) -> Term:
+    """Return a power. A negative base needs a whole exponent, and 0^0 is 1."""
+    count = whole(exponent)
+    if count == 1:
+        return base
+    if count is not None and count < 0:
+        return inv(power(base, num(-count)))
+    if count is not None and base.op == "num":
+        if base.value in (0, 1, -1):
+            return num(base.value ** (count and 2 - count % 2))
+        _require_bits((bits(base.value) - 1) * count)
+        return num(base.value**count)
+    return Term("pow", (base, exponent))
+
+
+def call(op: str, *args: Term) -> Term:
+    """Return a function at its arguments."""
+    return Term(op, args)
+
+
+def interval(low: fmpq, high: fmpq, name: str) -> Term:
+    """Return a number of which it is only known that it lies from `low` to `high`."""
+    return Term("ball", (num(low + high, 2), num(high - low, 2)), name)
+
+
+def indexed(name: str, indices: tuple[Term, ...]) -> Term:
+    """Return a member of a family. At literal indices it is a plain variable."""
+    if all(whole(index) is not None for index in indices):
+        return var(member_name(name, (index.value for index in indices)))
+    return Term("index", indices, name)
+
+
+def member_name(name: str, indices: Iterable[object]) -> str:
+    """Return the name of one member of a family."""
+    return f"{name}[{', '.join(map(str, indices))}]"
+
+
+def member_indices(name: str) -> list[int]:
+    """Return the indices in a name made by `member_name`."""
+    parts = name.partition("[")[2].removesuffix("]").split(", ")
+    return [int(part) for part in parts if part.removeprefix("-").isdecimal()]
+
+
+def relation(left: Term, op: str, right: Term | int = 0) -> Term:
+    """Return a comparison."""
+    return Term(op, (left, _term(right)))
+
+
+def _connect(op: str, formulas: Iterable[Term]) -> Term:
+    parts = tuple(part for f in formulas for part in (f.args if f.op == op else (f,)))
+    return parts[0] if len(parts) == 1 else Term(op, parts)
+
+
+def all_of(*formulas: Term) -> Term:
+    """Return a conjunction."""
+    return _connect("and", formulas)
+
+
+def any_of(*formulas: Term) -> Term:
+    """Return a disjunction."""
+    return _connect("or", formulas)
+
+
+def conjuncts(formula: Term) -> tuple[Term, ...]:
+    """Return the formulas that a conjunction joins."""
+    return formula.args if formula.op == "and" else (formula,)
+
+
+def negation(formula: Term) -> Term:
+    """Return the opposite of a formula, with `not` pushed as far in as it goes."""
+    if formula.op in RELATIONS:
+        signs = {-1, 0, 1} - RELATIONS[formula.op]
+        return Term(next(op for op in RELATIONS if RELATIONS[op] == signs), formula.args)
+    if formula.op in ("and", "or"):
+        return _connect("or" if formula.op == "and" else "and", map(negation, formula.args))
+    if formula.op == "defined":
+        return negation(formula.args[0])
+    return formula.args[0] if formula.op == "not" else Term("not", (formula,))
+
+
+def between(low: Term, middle: Term, high: Term) -> list[Term]:
+    """Return the premises that `middle` is a whole number from `low` to `high`."""
+    return [call("integer", middle), relation(low, "<=", middle), relation(middle, "<=", high)]
+
+
+def gap(formula: Term) -> Term:
+    """Return the side of a relation that it holds to be larger, minus the other."""
+    left, right = formula.args
+    return right - left if formula.op in ("<", "<=") else left - right
+
+
+ZERO, ONE, HALF = num(0), num(1), num(1, 2)
+PI = Term("const", (), sp.pi)
+INFINITY = Term("infinity")
+TRUE, FALSE = Term("and"), Term("or")
+_CONSTRUCTORS: dict[str, Callable[..., Term]] = {
+    "add": add,
+    "mul": mul,
+    "inv": inv,
+    "pow": power,
+    "and": all_of,
+    "or": any_of,
+}
+
+
+def rebuilt(term: Term, args: tuple[Term, ...]) -> Term:
+    """Return `term` with other arguments."""
+    if all(new is old for new, old in zip(args, term.args, strict=True)):
+        return term
+    if term.op == "index":
+        return indexed(term.value, args)
+    if term.op in _CONSTRUCTORS:
+        return _CONSTRUCTORS[term.op](*args)
+    return Term(term.op, args, term.value)
+
+
+def rewrite(term: Term, rule: Callable[[Term], Term | None]) -> Term:
+    """Replace each outermost part for which `rule` returns a term."""
+    done: dict[Term, Term] = {}
+
+    def visit(part: Term) -> Term:
+        if part not in done:
+            done[part] = rule(part) or rebuilt(part, tuple(map(visit, part.args)))
+        return done[part]
+
+    return visit(term)
+
+
+def substitute(term: Term, values: Mapping[str, Term]) -> Term:
+    """Put terms for free variables. Bound variables have names that no other term uses."""
+
+    def rule(part: Term) -> Term | None:
+        if part.free.isdisjoint(values):
+            return part
+        if part.op in BINDERS and part.value in values:
+            inner = {name: value for name, value in values.items() if name != part.value}
+            body, *bounds = part.args
+            return rebuilt(
+                part, (substitute(body, inner), *(substitute(b, values) for b in bounds))
+            )
+        return values[part.value] if part.op == "var" else None
+
+    return rewrite(term, rule)
+
+
+def body_at(binder: Term, index: Term) -> Term:
+    """Return the body of a sum, or the like, at one value of its variable."""
+    return substitute(binder.args[0], {binder.value: index})
+
+
+def parts(term: Term, closed: bool = False) -> Iterator[Term]:
+    """Yield each distinct part once, outer ones first; if `closed`, not those under a binder."""
+    seen, pending = set(), [term]
+    while pending:
+        part = pending.pop()
+        if part not in seen:
+            seen.add(part)
+            yield part
+            pending.extend(reversed(part.args[1:] if closed and part.op in BINDERS else part.args))
+
+
+def fresh(stem: str, *terms: Term) -> Term:
+    """Return a variable that is not free in `terms`, and that no user or binder can have named."""
+    taken = frozenset().union(*(term.free for term in terms))
+    names = (f"{stem}`'{count}" for count in range(len(taken) + 1))
+    return var(next(name for name in names if name not in taken))
+
+
+def stem_of(name: str) -> str:
+    """Return the name that the user gave to a variable that was renamed."""
+    return name.partition("`")[0]

@@ -1,0 +1,1 @@
+"""The methods of proof. Each is sound; none relies on numerical agreement."""

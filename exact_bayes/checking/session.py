@@ -1,0 +1,193 @@
+"""One claim, or one derivation, in the making: its names, its premises and its time limit."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from contextlib import nullcontext, suppress
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import sympy as sp
+
+from exact_bayes.checking import calls
+from exact_bayes.checking.budget import Budget, OutOfTime, TooHard
+from exact_bayes.checking.decide import Outcome, Problem, decide
+from exact_bayes.checking.language.domain import conditions
+from exact_bayes.checking.language.evaluate import Evaluator, Point, Undefined
+from exact_bayes.checking.language.printed import Printed
+from exact_bayes.checking.language.reading import Scope, Typed, printed_side
+from exact_bayes.checking.language.symbolic import assumptions, from_sympy
+from exact_bayes.checking.language.terms import FALSE, Term, all_of, conjuncts, parts
+from exact_bayes.checking.lines import located
+from exact_bayes.checking.verdict import Verdict, verdict_of
+from exact_bayes.exact.errors import InputError
+from exact_bayes.exact.formula import Node, parse
+from exact_bayes.exact.formula.expression import require_clear_calls
+from exact_bayes.exact.formula.latex import is_latex
+from exact_bayes.exact.formula.statement import refuse_judged
+from exact_bayes.exact.limits import require_at_most
+from exact_bayes.exact.numbers import exact_floats, read_positive
+from exact_bayes.exact.precision import working
+
+DEFAULT_SECONDS = 10
+MAX_SECONDS = 86_400
+MAX_PREMISES = 1000
+_CONSTANT_NOTES = {"pi": "3.14159...", "e": "2.71828..."}
+
+
+def read_seconds(timeout: object) -> float:
+    """Read a time limit."""
+    seconds = read_positive(timeout, "the timeout, in seconds,")
+    require_at_most(int(seconds), MAX_SECONDS, "seconds in a timeout")
+    return float(seconds)
+
+
+def rounding_note(printed: Printed, value: Term, seconds: float) -> tuple[str | None, bool]:
+    """Return the right figure for a constant, and whether the printed one is its truncation."""
+    bits = 256 + 4 * printed.count.bit_length() + 4 * printed.decimals
+    with working(min(bits, 20_000)), suppress(TooHard, Undefined, OutOfTime):
+        number = Evaluator(Point(), Budget(seconds)).value(value)
+        return printed.corrected(number), printed.truncates(number)
+    return None, False
+
+
+@dataclass
+class Session(Scope):
+    """A scope with premises, which decides claims under them."""
+
+    seconds: float = DEFAULT_SECONDS
+    premises: list[Term] = field(default_factory=list)
+    #: The names of the user's SymPy symbols.
+    symbols: set[str] = field(default_factory=set)
+    last_tree: Node | None = None
+    _results: dict[int, tuple[Node, Term | Mapping[str, Term]]] = field(default_factory=dict)
+
+    def result(self, node: Node) -> Term | Mapping[str, Term] | None:
+        """Return the value of a call to the rest of the package, if the node is one."""
+        if node.kind != "call" or node.value not in calls.NAMES:
+            return None
+        if id(node) not in self._results:  # not by equality: `let` may change what a call means
+            self._results[id(node)] = node, calls.evaluate(node, self, self.seconds)
+        return self._results[id(node)][1]
+
+    def names_in(self, sources: Iterable[Any]) -> set[str]:
+        """Return the words of the plain texts among `sources`, which LaTeX must then keep whole."""
+        texts = (s for s in sources if isinstance(s, str) and not is_latex(s))
+        return {word for text in texts for word in re.findall(r"[A-Za-z]+\b(?!\()", text)}
+
+    def parse_all(
+        self,
+        texts: Mapping[int, str],
+        functions: Collection[str] = (),
+        names: Collection[str] = (),
+        place: Callable[[int], str] | None = None,
+    ) -> dict[int, Node]:
+        """Return the trees of formulas that share their names; `place` locates an error."""
+        known = {*names, *self.symbols, *self.names_in(texts.values())}
+        trees = {}
+        for key, text in texts.items():
+            with located(place(key)) if place else nullcontext():
+                trees[key] = parse(text, {*functions, *calls.NAMES}, known)
+                require_clear_calls(trees[key], known.__contains__)
+        self.survey(trees.values())
+        return trees
+
+    def adopt(self, source: sp.Basic) -> Term:
+        """Return a SymPy object as a term. What its symbols were declared to be is a premise."""
+        names = {symbol.name for symbol in source.free_symbols if isinstance(symbol, sp.Symbol)}
+        self.symbols |= names
+        self.shadowed |= names
+        self.premises += [p for p in assumptions(source) if p not in self.premises]
+        return from_sympy(exact_floats(source))
+
+    def statements(self, sources: Sequence[Any], premises: int) -> list[Term]:
+        """Read text or SymPy relations, of which the first `premises` become premises."""
+        require_at_most(premises, MAX_PREMISES, "premises")
+        read: dict[int, Term] = {}
+        for place, source in enumerate(sources):
+            refuse_judged(source)
+            if isinstance(source, sp.logic.boolalg.Boolean) and not source.is_Symbol:
+                read[place] = self.adopt(source)
+            elif not isinstance(source, str):
+                raise InputError(
+                    f"A claim or premise is text or a SymPy relation, not {source!r:.60}."
+                )
+        trees = self.parse_all({p: source for p, source in enumerate(sources) if p not in read})
+        self.last_tree = trees.get(len(sources) - 1)
+        for place, tree in trees.items():
+            if place < premises:
+                self.declare(tree)
+        for place, tree in trees.items():
+            read[place] = self.premise(tree) if place < premises else self.formula(tree)
+        self.premises += [read[place] for place in range(premises)]
+        return [read[place] for place in range(premises, len(sources))]
+
+    def decide(self, goal: Term, assumed: Sequence[Term], more: Sequence[Term] = ()) -> Outcome:
+        """Decide a goal where the premises and `more` hold, and `assumed` are defined.
+
+        The outcome is vacuous only if `assumed` or `more` are to blame.
+        """
+        budget = Budget(self.seconds)
+        outcome = decide(Problem((*self.premises, *more), tuple(assumed), goal), self.seconds)
+        if outcome.status == "vacuous":
+            self.require_consistent(max(budget.left, 0.1))
+        return outcome
+
+    def require_consistent(self, seconds: float) -> None:
+        """Refuse premises that provably cannot all hold."""
+        problem = Problem(tuple(self.premises), (), FALSE, needs_case=False)
+        if self.premises and decide(problem, seconds).status == "proved":
+            listed = "; ".join(str(part) for p in self.premises for part in conjuncts(p))
+            raise InputError(
+                f"The premises contradict each other, or are never defined: {listed:.400}. "
+                "Anything would follow from them, so drop or weaken one."
+            )
+
+    def why_undefined(self, *terms: Term) -> str:
+        """Say what terms need that the premises rule out."""
+        needs = conditions(*terms)
+        divides = any(need.op == "!=" for need in needs) and all(n.op == "!=" for n in needs)
+        cause = "it divides by zero: it needs" if divides else "it needs"
+        return f"{cause} {all_of(*needs)!s:.300}, which never holds" + " under the premises" * bool(
+            self.premises
+        )
+
+    def verdict(self, text: str, claim: Term, outcome: Outcome) -> Verdict:
+        """Return the verdict, with notes on how the claim was read."""
+        notes = [
+            f"{name} is read as the constant {_CONSTANT_NOTES[name]}"
+            for name in sorted(self.constants_read)
+        ]
+        if outcome.status == "refuted":
+            notes += self._hints(claim, outcome)
+        return verdict_of(text, outcome, notes)
+
+    def _hints(self, claim: Term, outcome: Outcome) -> Iterable[str]:
+        if outcome.sides and outcome.failing and claim.op in ("and", "or"):
+            yield f"the part that fails: {outcome.failing}"
+        for name in sorted(claim.free):
+            if len(name) > 1 and set(name) <= claim.free:
+                yield f"{name} is read as one symbol; for the product, write {'*'.join(name)}"
+        for part in parts(claim, closed=True):
+            if part.op in ("sum", "product") and outcome.point:
+                with suppress(TooHard):
+                    length = outcome.point.put_into(part.args[2] - part.args[1])
+                    if length.op == "num" and length.value < -1:
+                        yield f"a {part.op} whose upper bound is below its lower bound is empty"
+                        return
+
+    def with_figures(self, verdict: Verdict, left: Typed, right: Typed) -> Verdict:
+        """Add to a refuted `≈` the figure that should have been printed."""
+        found = printed_side(left, right)
+        if verdict.status != "refuted" or found is None:
+            return verdict
+        printed, value = found
+        figure, truncated = rounding_note(printed, value, 1)
+        notes = [note for note in verdict.notes if not note.startswith("the part")]
+        notes += [f"it rounds to {figure}"] * bool(figure)
+        notes += ["the printed figure is truncated, not rounded"] * truncated
+        sides = verdict.sides and (verdict.sides[0], printed.value)
+        return replace(
+            verdict, sides=sides if value is left[0] else sides[::-1], notes=tuple(notes)
+        )

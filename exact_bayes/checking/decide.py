@@ -19,6 +19,7 @@ from exact_bayes.checking.language.symbolic import to_sympy
 from exact_bayes.checking.language.terms import FALSE, RELATIONS, Term, conjuncts, parts, var
 from exact_bayes.checking.proof.goal import Proof
 from exact_bayes.checking.proof.prover import Prover
+from exact_bayes.checking.proof.vertices import by_vertices
 from exact_bayes.checking.search.existence import has_a_root
 from exact_bayes.checking.search.hunt import Found, Hunt
 from exact_bayes.checking.search.judge import Judge, exact_evaluator
@@ -121,7 +122,9 @@ class _Decision:
     def search(self, hunt: Hunt) -> Outcome | None:
         budget = self.budget
         self.tried["exact sample points"] = self.tried["normal form"] = None
-        hunt.sample(12, 4)
+        if self.cells:
+            self.proof = by_vertices(self.goal, self.cells, budget)
+        hunt.sample(*(1, 0) if self.proof else (12, 4))
         if outcome := self.settle(hunt, Prover(budget), 0):
             return outcome
         hunt.sample(150, 50)
@@ -144,7 +147,7 @@ class _Decision:
 
     def added_conditions(self) -> tuple[str, ...]:
         """Return the conditions of definedness that the premises do not already ensure."""
-        encoding, added = next(self.encodings(0)) if self.conditions else _NO_EVENTS, []
+        encoding, added = self.events.by_cells() if self.cells else _NO_EVENTS, []
         settled: list[Term] = []
         for condition in self.conditions:
             usable = [p for p in self.given if set(conditions(p)) <= set(settled)]
@@ -160,8 +163,10 @@ class _Decision:
             judge = Judge(premises, condition, self.budget)
             if any(judge(Point({}, {atom: fmpq(1)})) == "fails" for atom in self.cells[:32]):
                 return False
-        known = [*encoding.premises, *map(encoding.of, premises)]
-        prover = Prover(self.budget, _FIRST_SLICE, rank=encoding.rank)
+        # Equations between probabilities are costly, and seldom bear on what is defined.
+        cheap = [p for p in premises if p.op != "=" or not all("P" in a.ops for a in p.args)]
+        known = [*encoding.premises, *map(encoding.of, cheap)]
+        prover = Prover(self.budget, 0 if self.cells else _FIRST_SLICE)
         return bool(prover.prove(known, encoding.of(condition)))
 
     def refutation(self, point: Point) -> Outcome:

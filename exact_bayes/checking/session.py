@@ -54,10 +54,9 @@ def rounding_note(printed: Printed, value: Term, seconds: float) -> tuple[str | 
 
 @dataclass
 class Session(Scope):
-    """A scope with premises, which decides claims under them."""
+    """A scope that decides claims under its premises."""
 
     seconds: float = DEFAULT_SECONDS
-    premises: list[Term] = field(default_factory=list)
     #: The names of the user's SymPy symbols.
     symbols: set[str] = field(default_factory=set)
     last_tree: Node | None = None
@@ -118,10 +117,10 @@ class Session(Scope):
         for place, tree in trees.items():
             if place < premises:
                 self.declare(tree)
-        for place, tree in trees.items():
-            read[place] = self.premise(tree) if place < premises else self.formula(tree)
-        self.premises += [read[place] for place in range(premises)]
-        return [read[place] for place in range(premises, len(sources))]
+        self.premises += [
+            read.get(place) or self.premise(trees[place]) for place in range(premises)
+        ]
+        return [read.get(p) or self.formula(trees[p]) for p in range(premises, len(sources))]
 
     def decide(self, goal: Term, assumed: Sequence[Term], more: Sequence[Term] = ()) -> Outcome:
         """Decide a goal where the premises and `more` hold, and `assumed` are defined.

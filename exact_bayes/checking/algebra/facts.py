@@ -109,16 +109,29 @@ class Facts:
                 signs &= {side, 0} if all(0 in term for term in terms) else {side}
         return signs
 
-    def is_generic(self, poly: Poly) -> bool:
-        """Say whether a polynomial varies with the generic variables, whatever the others are."""
+    def _generic_coefficients(self, poly: Poly) -> list[Poly]:
+        """Return the coefficients of the monomials in the generic variables, other than 1."""
         terms = {atom: self.ring.terms[atom] for atom in atoms_of(poly)} if self.generic else {}
         moving = [atom for atom, term in terms.items() if term.free & self.generic]
         if not moving or any(terms[atom].op != "var" for atom in moving):
-            return False
+            return []
         coefficients = [poly - poly.subs(dict.fromkeys(moving, 0))]
         for atom in moving:
             coefficients = [c for part in coefficients for c in self.ring.by_degree(part, atom)]
-        return any(c.is_constant() and not c.is_zero() for c in coefficients)
+        return [c for c in coefficients if not c.is_zero()]
+
+    def is_generic(self, poly: Poly) -> bool:
+        """Say whether a polynomial varies with the generic variables, whatever the others are."""
+        return any(c.is_constant() for c in self._generic_coefficients(poly))
+
+    def _is_generically_nonzero(self, ratio: Ratio) -> bool:
+        ring = self.ring
+        factors = [factor for factor, _ in ring.factors(ring.reduce(ratio).top)[1]]
+        options = [self._generic_coefficients(factor) for factor in factors]
+        return any(options) and all(
+            any(self.show(Ratio(ring, poly), "!=") for poly in coefficients or [factor])
+            for factor, coefficients in zip(factors, options, strict=True)
+        )
 
     def signs(self, ratio: Ratio) -> _Signs:
         """Return the signs that a ratio may have, judging by its factors alone."""
@@ -144,6 +157,15 @@ class Facts:
             for point in itertools.product(*grid)
         )
 
+    def _is_multiple_of_whole(self, ratio: Ratio) -> bool:
+        """Say whether a ratio is a whole multiple of one known to be whole, plus a whole part."""
+        wholes = (self.ring.reduce(c.ratio) for c in self.constraints if c.kind == "integer")
+        for known in (whole for whole in wholes if not (whole.is_zero or ratio.is_zero)):
+            times = ratio.top.leading_coefficient() / known.top.leading_coefficient()
+            if times.q == 1 and self.is_whole(ratio - known * times):
+                return True
+        return False
+
     def at_sight(self, constraint: Constraint) -> bool | None:
         """Decide a constraint without the solver, where that can be done."""
         kind = constraint.kind
@@ -157,7 +179,7 @@ class Facts:
                 True if signs <= constraint.signs else None if signs & constraint.signs else False
             )
         ratio = self.ring.reduce(constraint.ratio)
-        if self.is_whole(ratio):
+        if self.is_whole(ratio) or self._is_multiple_of_whole(ratio):
             return kind == "integer"
         if ratio.bottom.is_one() and (ratio.rational is not None or self.is_generic(ratio.top)):
             return kind == "fractional"
@@ -168,6 +190,8 @@ class Facts:
         seen = self.at_sight(constraint)
         if seen is not None or not self.constraints:
             return bool(seen)
+        if constraint.signs == {-1, 1} and self._is_generically_nonzero(constraint.ratio):
+            return True
         key = f"{constraint} {len(self.constraints)} {len(self.integers)}"
         if key not in self._answers:
             question = [*self.constraints, constraint.negated()]

@@ -229,6 +229,8 @@ class Algebra:
         match term.op:
             case "abs":
                 return powers.absolute(u)
+            case "unit" if self.facts.show(u, "!="):
+                return powers.unit(u)
             case "unit":
                 return self.ring.constant(1 if self.decide(relation(term.args[0], ">=")) else -1)
             case "oddroot":

@@ -14,6 +14,7 @@ import sympy as sp
 from flint import fmpq, fmpq_poly
 
 from exact_bayes.checking.algebra.ring import Poly, Ratio, Ring, atoms_of
+from exact_bayes.checking.budget import TooHard
 from exact_bayes.checking.language.symbolic import from_sympy
 from exact_bayes.checking.language.terms import RELATIONS, Term
 from exact_bayes.exact.precision import LOCK
@@ -39,6 +40,7 @@ class Constraint(NamedTuple):
         return Constraint(kind[self.kind], tuple(p.negated() for p in self.parts), self.ratio)
 
 
+LOW_DEGREE = 12
 ANY_SIGN = frozenset({-1, 0, 1})
 
 
@@ -90,8 +92,8 @@ def _signed(factors: list[tuple[str, int]], signs: Set[int]) -> str:
 class _Script:
     """Writes constraints as SMT-LIB."""
 
-    def __init__(self, ring: Ring, integers: Set[int], mode: Mode) -> None:
-        self.ring, self.integers, self.mode = ring, integers, mode
+    def __init__(self, ring: Ring, integers: Set[int], mode: Mode, seconds: float) -> None:
+        self.ring, self.integers, self.mode, self.seconds = ring, integers, mode, seconds
         self.declared: dict[str, str] = {}
         self.lemmas: list[str] = []
 
@@ -115,7 +117,12 @@ class _Script:
     def poly(self, poly: Poly) -> str:
         self.ring.budget.tick()
         if self.mode != "linear":
-            self.ring.budget.allow(int(poly.total_degree()), 12, 5000)
+            self.ring.budget.allow(int(poly.total_degree()), LOW_DEGREE, 5000)
+            if (
+                int(poly.total_degree()) > LOW_DEGREE + 60 * self.seconds
+            ):  # z3 would overrun its time
+                self.ring.budget.hurried = True
+                raise TooHard
             self.ring.budget.allow(max(map(fmpq.height_bits, poly.coeffs()), default=0), 500, 10**6)
         used, terms = atoms_of(poly), []
         for powers, coefficient in poly.terms():
@@ -144,7 +151,8 @@ class _Script:
         signs = {-sign if content < 0 else sign for sign in constraint.signs}
         texts = [(self.poly(factor), count) for factor, count in factors]
         for (factor, _), (text, _) in zip(factors, texts, strict=True):
-            if self.mode == "real" and self.integers.issuperset(atoms_of(factor)):  # type: ignore[attr-defined]
+            whole_atoms = all(atom in self.integers for atom in atoms_of(factor))
+            if self.mode == "real" and whole_atoms and all(c.q == 1 for c in factor.coeffs()):
                 self.lemmas.append(f"(or (<= {text} (- 1.0)) (= {text} 0.0) (>= {text} 1.0))")
         written = _signed(texts, signs)
         if self.mode == "linear" and ratio.bottom.is_one() and len(factors) > 1:
@@ -235,7 +243,7 @@ def solve(
     seed: int = 0,
 ) -> Answer:
     """Ask whether the constraints can all hold."""
-    script = _Script(ring, integers, mode)
+    script = _Script(ring, integers, mode, seconds)
     assertions = [script.constraint(constraint) for constraint in constraints]
     for atom, (degree, value) in ring.rules.items():
         if degree > 1:  # the rule itself would reduce to 0 = 0

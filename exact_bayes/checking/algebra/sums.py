@@ -12,7 +12,7 @@ from flint import fmpq_poly
 
 from exact_bayes.checking.algebra.ring import Ratio
 from exact_bayes.checking.budget import TooHard
-from exact_bayes.checking.language.calculus import expand
+from exact_bayes.checking.language.calculus import coefficients, expand
 from exact_bayes.checking.language.terms import (
     BINDERS,
     Term,
@@ -46,6 +46,10 @@ def canonical(term: Term) -> Term:
     return rewrite(term, rule)
 
 
+def _is_polynomial_sum(term: Term) -> bool:
+    return term.op == "sum" and coefficients(term.args[0], term.value) is not None
+
+
 class Sums:
     """Makes and remembers the atoms for sums and products."""
 
@@ -69,7 +73,8 @@ class Sums:
         if any("infinity" in bound.ops for bound in bounds):
             raise TooHard
         low, high = (ring.reduce(algebra.value(bound)) for bound in bounds)
-        if (length := ring.reduce(high - low + 1).whole) is not None:
+        length = ring.reduce(high - low + 1).whole
+        if length is not None and (length <= _LONGEST_PEEL or not _is_polynomial_sum(term)):
             return self._run(term, low, length)
         if not algebra.decide(relation(bounds[0], "<=", bounds[1])):
             return self._run(term, low, 0)

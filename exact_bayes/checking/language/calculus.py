@@ -44,6 +44,9 @@ _OUTER: dict[str, Callable[[Term, Term], Term]] = {  # from the argument and the
 def derivative(term: Term, name: str) -> Term:
     """Return a term that, where it and `term` are both defined, is the derivative of `term`."""
 
+    if "[" in name and "index" in term.ops:  # x[i] may be x[1]
+        raise TooHard
+
     @cache
     def slope(part: Term) -> Term:
         args = part.args

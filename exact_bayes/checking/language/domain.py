@@ -67,10 +67,13 @@ def conditions(*terms: Term) -> list[Term]:
     seen: set[Term] = set()
 
     def visit(term: Term) -> None:
-        if term in seen or not term.args or term.op in ("P", "defined"):
+        if term in seen or not term.args or term.op == "P":
             return
         seen.add(term)
-        if term.op == "ite":
+        if term.op == "defined":
+            visit(term.args[0])
+            own = []
+        elif term.op == "ite":
             visit(term.args[0])
             branches = [all_of(*conditions(branch)) for branch in term.args[1:]]
             own = [call("ite", term.args[0], *branches)] * any(map(conjuncts, branches))

@@ -5,6 +5,7 @@ Each closed form carries the conditions under which its integral converges.
 
 from __future__ import annotations
 
+from contextlib import suppress
 from math import comb, factorial, prod
 
 from exact_bayes.checking.budget import TooHard
@@ -23,8 +24,11 @@ from exact_bayes.checking.language.terms import (
     call,
     mul,
     num,
+    parts,
     relation,
+    rewrite,
     substitute,
+    var,
     whole,
 )
 
@@ -160,24 +164,68 @@ def _kernel_integral(kernel: _Kernel, low: Term, high: Term) -> Term:
     )
 
 
-def integral(body: Term, name: str, low: Term, high: Term) -> Term:
-    """Return the integral in closed form or, failing that, as a term that nothing evaluates."""
-
+def _of_kernels(body: Term, name: str, low: Term, high: Term) -> Term:
     def moves(part: Term) -> bool:
         return name in part.free
 
-    try:
-        if any(moves(c) and c.op != "defined" and _may_fail(c, name) for c in conditions(body)):
-            raise TooHard
-        finite = "infinity" not in low.ops | high.ops and "exp" not in body.ops
-        pieces = expand(body, moves, lambda part: finite and _is_complement(part, name))
-        values = [
-            mul(c, _kernel_integral(_Kernel(m, name, (low, high) == (ZERO, ONE)), low, high))
-            for m, c in pieces.items()
-        ]
-    except TooHard:
-        return Term("integral", (body, low, high), name)
+    if any(moves(c) and c.op != "defined" and _may_fail(c, name) for c in conditions(body)):
+        raise TooHard
+    finite = "infinity" not in low.ops | high.ops and "exp" not in body.ops
+    pieces = expand(body, moves, lambda part: finite and _is_complement(part, name))
+    in_unit = (low, high) == (ZERO, ONE)
+    values = [c * _kernel_integral(_Kernel(m, name, in_unit), low, high) for m, c in pieces.items()]
     return where(add(*values), *(c for c in conditions(body) if not moves(c)))
+
+
+def _collected(term: Term) -> Term:
+    """Return a term with like parts collected, so that 1 - x - (1 - x) is 0."""
+    pieces = expand(term, lambda part: bool(part.free))
+    return add(
+        *(mul(c, *(f**e for f, e in sorted(m, key=repr))) for m, c in pieces.items() if c != ZERO)
+    )
+
+
+def _by_substitution(body: Term, name: str, low: Term, high: Term) -> Term:
+    """Integrate powers of linear terms, by taking one of them, or the range itself, as the unit."""
+    x = var(name)
+    bases = {p.args[0] for p in parts(body) if p.op in ("pow", "inv") and name in p.args[0].free}
+    lines = {base: coefficients(base, name) or {} for base in bases}
+    lines = {
+        b: line for b, line in lines.items() if max(line, default=0) == 1 and line[1].op == "num"
+    }
+    if (
+        not lines
+        or "infinity" in low.ops | high.ops
+        or any(line[1] == ZERO for line in lines.values())
+    ):
+        raise TooHard
+    if len(lines) == 1:
+        ((base, line),) = lines.items()
+        moved = rewrite(body, {x: (x - line.get(0, ZERO)) / line[1], base: x}.get)
+        ends = (_collected(substitute(base, {name: end})) for end in (low, high))
+        return _of_kernels(moved, name, *ends) / line[1]
+    width = _collected(high - low)
+    scaled = {
+        base: (_collected(width * line[1] * side), unit)
+        for base, line in lines.items()
+        for end, side, unit in ((low, 1, x), (high, -1, 1 - x))
+        if _collected(substitute(base, {name: end})) == ZERO
+    }
+
+    def rule(part: Term) -> Term | None:
+        if part.op == "pow" and part.args[0] in scaled and name not in part.args[1].free:
+            return mul(*(factor ** part.args[1] for factor in scaled[part.args[0]]))
+        return low + width * x if part == x else None
+
+    return _of_kernels(rewrite(body, rule), name, ZERO, ONE) * width
+
+
+def integral(body: Term, name: str, low: Term, high: Term) -> Term:
+    """Return the integral in closed form or, failing that, as a term that nothing evaluates."""
+    for method in (_of_kernels, _by_substitution):
+        with suppress(TooHard):
+            return where(method(body, name, low, high), *conditions(low, high))
+    return Term("integral", (body, low, high), name)
 
 
 def _may_fail(condition: Term, name: str) -> bool:

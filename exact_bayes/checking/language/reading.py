@@ -20,6 +20,7 @@ from exact_bayes.checking.language.terms import (
     all_of,
     any_of,
     call,
+    conjuncts,
     indexed,
     inv,
     mul,
@@ -90,6 +91,7 @@ class Scope:
     #: The variables of sums and products, and the names that take such a subscript.
     indices: set[str] = field(default_factory=set)
     families: set[str] = field(default_factory=set)
+    premises: list[Term] = field(default_factory=list)
 
     def survey(self, trees: Iterable[Node]) -> None:
         """Learn which names are families, such as the `x` of `sum(x_i, i, 1, n)`."""
@@ -251,7 +253,15 @@ class Scope:
             raise node.error(
                 "write diff(f, x) or diff(f, x, n), for a variable and a whole number."
             )
-        return functions.differentiate(self.term(body), by.value, order)
+        term = self.term(body)
+        for premise in (part for p in self.premises for part in conjuncts(p) if part.op == "="):
+            others = (premise.free & term.free) - {by.value}
+            if by.value in premise.free and (others or "P" in premise.ops & term.ops):
+                raise node.error(
+                    f"a derivative holds all else fixed, but the premise {premise} does not. "
+                    "Write the expression out, or name it with `let`."
+                )
+        return functions.differentiate(term, by.value, order)
 
     def event(self, node: Node) -> Term:
         """Return the event that a tree stands for."""

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from exact_bayes.checking.language.domain import conditions
 from exact_bayes.checking.language.terms import BINDERS, Term, parts, rewrite, whole
 from exact_bayes.checking.proof.goal import Proof, declared_integers, every_one
+from exact_bayes.checking.search.hunt import is_plausible
 
 if TYPE_CHECKING:
     from exact_bayes.checking.proof.prover import Prover
@@ -59,5 +60,8 @@ def by_continuity(prover: Prover, premises: list[Term], formula: Term) -> Proof 
     if not moving:
         return None
     kept = [premise for premise in premises if premise.free.isdisjoint(moving)]
-    kept += [*conditions(formula), Term("generic", (), moving)]
+    kept += conditions(formula)
+    if not is_plausible(kept, formula, prover.budget):
+        return None
+    kept.append(Term("generic", (), moving))
     return every_one(lambda: prover.apart().prove(kept, formula), name="continuity")

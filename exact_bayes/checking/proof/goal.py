@@ -8,7 +8,8 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from exact_bayes.checking.algebra.normal import Algebra, room_for
-from exact_bayes.checking.language.terms import Term, gap
+from exact_bayes.checking.algebra.solver import LOW_DEGREE
+from exact_bayes.checking.language.terms import Term, gap, parts, whole
 
 if TYPE_CHECKING:
     from exact_bayes.checking.proof.prover import Prover
@@ -50,6 +51,12 @@ class Goal:
         """The variables that are declared to be integers."""
         return declared_integers(self.premises)
 
+    @cached_property
+    def variables(self) -> frozenset[str]:
+        """The variables of the goal that can vary alone. One such as x[1] may also be x[i]."""
+        indexed = any("index" in term.ops for term in (self.formula, *self.premises))
+        return frozenset(name for name in self.formula.free if not (indexed and "[" in name))
+
     @property
     def is_generic(self) -> bool:
         """Whether some variables are taken to be generic."""
@@ -72,6 +79,12 @@ class Goal:
             max(lows, key=lambda term: term.value, default=None),
             min(highs, key=lambda term: term.value, default=None),
         )
+
+
+def is_beyond_solver(term: Term) -> bool:
+    """Say whether a term is more than a rational function of low degree."""
+    exponents = (whole(part.args[1]) or 0 for part in parts(term) if part.op == "pow")
+    return bool(term.kernels) or max(exponents, default=0) > LOW_DEGREE
 
 
 def declared_integers(premises: list[Term]) -> set[str]:

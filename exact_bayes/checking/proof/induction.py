@@ -35,7 +35,7 @@ def _at(goal: Goal, name: str, value: Term) -> Proof | None:
 
 def by_cases(goal: Goal) -> Proof | None:
     """Prove the goal at each value of an integer that has few."""
-    for name in sorted(goal.integers & goal.formula.free):
+    for name in sorted(goal.integers & goal.variables):
         low, high = goal.bounds(name)
         if low and high and high.value - low.value <= _MOST_CASES:
             values = range(int(low.value.ceil()), int(high.value.floor()) + 1)
@@ -96,7 +96,7 @@ def by_induction(goal: Goal) -> Proof | None:
     }
     if "infinity" in goal.formula.ops or goal.prover.depth < 2:
         return None
-    for name in sorted(goal.integers & goal.formula.free, key=lambda n: (n not in bounding, n))[:3]:
+    for name in sorted(goal.integers & goal.variables, key=lambda n: (n not in bounding, n))[:3]:
         start = _start(goal, name)
         below = [*goal.premises, relation(var(name), "<", start)]
         if not goal.prover.plain().prove(below, goal.formula):

@@ -26,7 +26,7 @@ from exact_bayes.checking.language.terms import (
     substitute,
     var,
 )
-from exact_bayes.checking.proof.goal import Goal, Proof, every_one
+from exact_bayes.checking.proof.goal import Goal, Proof, every_one, is_beyond_solver
 from exact_bayes.checking.search.hunt import is_plausible
 
 
@@ -43,7 +43,10 @@ def _forms(goal: Goal) -> Iterator[Term]:
             if ring.terms[atom].op == "exp":
                 weight = ring.atom(atom)
             for op, side in ((">", 1), ("<", -1)):
-                if (weight / bottom).rational is None and algebra.facts.show(weight / bottom, op):
+                scale = weight / bottom
+                if scale.rational is None and goal.prover.plain().establish(
+                    goal.premises, relation(ring.term(scale), op)
+                ):
                     yield ring.term(top / weight * side)
                     return
 
@@ -112,14 +115,22 @@ def by_substitution(goal: Goal) -> Proof | None:
 
 def by_monotonicity(goal: Goal) -> Proof | None:
     """Prove a relation by the sign of its derivative in one variable."""
-    if goal.is_generic or goal.op == "!=" or goal.slack.ops & JUMPING or not goal.slack.kernels:
+    if (
+        goal.is_generic
+        or goal.op == "!="
+        or goal.slack.ops & JUMPING
+        or not is_beyond_solver(goal.slack)
+    ):
         return None
     for slack in _forms(goal):
         if slack is not goal.slack and not goal.prover.plain().establish(
             goal.premises, relation(slack, "=", slack)
         ):
             continue
-        slopes = {name: derivative(slack, name) for name in sorted(slack.free - goal.integers)}
+        slopes = {
+            name: derivative(slack, name)
+            for name in sorted(slack.free & goal.variables - goal.integers)
+        }
         for name in sorted(slopes, key=lambda name: slopes[name].kernels)[:3]:
             for anchor in _anchors(goal, slack, slopes[name], name):
                 if proof := _from_anchor(goal, slack, slopes[name], name, anchor):

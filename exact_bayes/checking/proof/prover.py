@@ -33,7 +33,7 @@ from exact_bayes.checking.proof import (
     tangents,
     termwise,
 )
-from exact_bayes.checking.proof.goal import Goal, Proof, every_one
+from exact_bayes.checking.proof.goal import Goal, Proof, every_one, is_beyond_solver
 from exact_bayes.checking.search.hunt import is_plausible
 
 _MOST_SPLITS = 7
@@ -171,7 +171,7 @@ class Prover:
                 raise
             except TooHard:
                 break
-        if not self.depth or all_of(formula, *premises).kernels == 0:
+        if not self.depth or not is_beyond_solver(all_of(formula, *premises)):
             return None
         return self._by_methods(Goal(self, premises, formula))
 

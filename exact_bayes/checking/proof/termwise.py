@@ -45,7 +45,7 @@ def _apart(premises: list[Term], summand: Term) -> list[Term]:
     names: dict[Term, Term] = {}
     for member in members:
         names[member] = fresh("member", summand, *premises, *names.values())
-    if not BINDERS.isdisjoint(summand.ops):
+    if not BINDERS.isdisjoint(summand.ops) or len({m.value for m in members}) < len(members):
         return [*premises, summand]
     kept = [premise for premise in premises if BINDERS.isdisjoint(premise.ops)]
     return [rewrite(formula, names.get) for formula in (*kept, summand)]
@@ -69,8 +69,12 @@ def by_terms(goal: Goal) -> Proof | None:
             raise TooHard
         return ZERO if term.args[1] == low else shift
 
-    for weights in itertools.product((0, -1, 1), repeat=len(equations)):
-        combined = add(goal.slack, *(e * w for e, w in zip(equations, weights, strict=True) if w))
+    choices = [[ZERO, -e, e] for e in equations]
+    for equation, multiples in zip(equations, choices, strict=True):
+        if (constant := _as_sums(equation)[1]).op == "num" and constant != ZERO:
+            multiples.append(-equation * _as_sums(goal.slack)[1] / constant)  # cancels the rest
+    for multiples_chosen in itertools.product(*choices):
+        combined = add(goal.slack, *multiples_chosen)
         sums, rest = _as_sums(combined)
         if not plain.prove(goal.premises, relation(rest, "=" if goal.op == "=" else ">=")):
             continue

@@ -16,38 +16,14 @@ from exact_bayes.checking.language.evaluate import Evaluator, Point, Undefined
 from exact_bayes.checking.language.terms import RELATIONS, Term, bits, gap, parts, substitute
 from exact_bayes.exact.precision import working
 
-SIMPLE = [
-    fmpq(text)
-    for text in [
-        "0",
-        "1",
-        "-1",
-        "2",
-        "1/2",
-        "-2",
-        "3",
-        "1/3",
-        "-1/2",
-        "2/3",
-        "4",
-        "1/4",
-        "3/4",
-        "3/2",
-        "-3",
-        "5",
-        "1/5",
-        "4/5",
-        "6",
-        "7",
-        "10",
-        "1/10",
-        "9/10",
-    ]
-]
+
+def _numbers(text: str) -> list[fmpq]:
+    return [fmpq(word) for word in text.split()]
+
+
+SIMPLE = _numbers("0 1 -1 2 1/2 -2 3 1/3 -1/2 2/3 4 1/4 3/4 3/2 -3 5 1/5 4/5 6 7 10 1/10 9/10")
 _FAR = [fmpq(10) ** power * side for power in (2, -2, 3, -3, 6, -6) for side in (1, -1)]
-_MEMBERS = [
-    fmpq(text) for text in ["1", "1", "1/2", "1/2", "1/3", "2/3", "1/4", "3/4", "2", "3", "0", "-1"]
-]
+_MEMBERS = _numbers("1 1/2 1/2 1/3 2/3 1/4 3/4 1/5 2 3 0 -1")
 
 
 def _with_sum(total: int, sizes: Sequence[int]) -> Iterator[tuple[int, ...]]:
@@ -74,9 +50,8 @@ class Sampler:
         self._solve_equations()
         self.names = sorted(names - set(self.solved))
         self.integers = {p.args[0].value for p in premises if p.op == "integer"} & names
-        self._numbers = list(
-            dict.fromkeys(p.value for t in (*premises, goal) for p in parts(t) if p.op == "num")
-        )[:20]
+        typed = (p.value for term in (*premises, goal) for p in parts(term) if p.op == "num")
+        self._numbers = [number for number in dict.fromkeys(typed) if bits(number) < 200][:20]
         self._own = {n: [p for p in premises if p.free == {n} and "P" not in p.ops] for n in names}
         pools: dict[tuple[Term, ...], list[fmpq]] = {}
         self.pools = {}

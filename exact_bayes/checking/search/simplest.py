@@ -29,12 +29,8 @@ def _fraction(value: fmpq | Term, hunt: Hunt) -> Fraction:
 
 def _total(point: Point) -> float:
     """Return the common denominator of the atoms' probabilities."""
-    shares = point.atoms.values()
-    return (
-        math.inf
-        if any(isinstance(p, Term) for p in shares)
-        else math.lcm(*(int(p.q) for p in shares))
-    )  # type: ignore[union-attr]
+    rational = [int(p.q) for p in point.atoms.values() if not isinstance(p, Term)]
+    return math.lcm(*rational) if len(rational) == len(point.atoms) else math.inf
 
 
 def _height(value: fmpq | Term) -> float:

@@ -43,7 +43,8 @@ def require_clear_calls(tree: Node, is_known: Callable[[str], bool]) -> None:
     symbols = {node.value for node in nodes if node.kind == "name" and id(node) not in called}
     for left, right in seeming_calls:
         name = left.value
-        may_be_factor = is_letter(name) or name in symbols or is_known(name)
+        needs_brackets = right.kind not in ("name", "number")  # unlike those of f(x)
+        may_be_factor = (is_letter(name) and needs_brackets) or name in symbols or is_known(name)
         if right.kind == "interval" or not (may_be_factor or left.text.startswith("`")):
             near = difflib.get_close_matches(name, ARITIES, 1, 0.6)
             guess = f"Did you mean {near[0]}{right.text}? " if near else ""

@@ -1,0 +1,190 @@
+"""Revise probabilities as little as constraints allow."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Mapping
+from functools import cached_property
+from typing import Any
+
+import sympy as sp
+from sympy import Expr
+
+from exact_bayes.entropy.certificate import Certificate, Explanation, equals, lay_out, linear_text
+from exact_bayes.entropy.constraints import Cells, Constraint, parameters_in
+from exact_bayes.entropy.divergence import divergence
+from exact_bayes.entropy.mapping import Named, Values
+from exact_bayes.entropy.solution import Solution, equations_for, group_alike, infeasible
+from exact_bayes.exact.display import Table, show
+from exact_bayes.exact.errors import InputError
+from exact_bayes.exact.limits import require_at_most
+from exact_bayes.exact.linear import Scalar, has_symbols, row_reduce, to_expr, total
+from exact_bayes.exact.numbers import labelled
+from exact_bayes.exact.simplex import Polytope
+from exact_bayes.models.likelihoods import read_distribution
+
+MAX_CELLS = 10_000
+
+_WHY_ZERO = "its prior is 0"
+
+
+class _Jeffrey:
+    """A minimum with symbols, where the constraints fix the mass of each group of cells."""
+
+    def __init__(self, projection: Projection, allowed: list[int]) -> None:
+        prior, constraints = projection._prior, projection._constraints
+        groups = group_alike({j: tuple(c.weights[j] for c in constraints) for j in allowed})
+        equations = equations_for(constraints, [group[0] for group in groups])
+        if not any(map(has_symbols, equations)):
+            polytope = Polytope.of(equations)
+            if polytope is None:
+                raise infeasible(constraints, allowed, projection._names, _WHY_ZERO)
+            kept = polytope.support()
+            equations = [[row[j] for j in (*kept, -1)] for row in equations]
+            groups = [groups[j] for j in kept if j < len(groups)]
+        reduced, pivots = row_reduce(equations)
+        if (
+            pivots != list(range(len(groups)))
+            or len(equations[0]) > len(groups) + 1
+            or any(c.op == "<" or c.divisors for c in constraints)
+        ):
+            raise InputError(
+                "With symbols, the constraints must be equations that fix the probability of each "
+                "event in a partition, as in conditioning and Jeffrey's rule. Give numbers instead."
+            )
+        self.values = [sp.S.Zero] * len(prior)
+        for group, row in zip(groups, reduced, strict=True):
+            mass = total(prior[j] for j in group)
+            for j in group:
+                self.values[j] = sp.factor(to_expr(row[-1]) * to_expr(prior[j] / mass))
+        self.conditions = sp.And(*(to_expr(r[-1]) >= 0 for r in reduced if has_symbols(r)))
+        self.distance = divergence(self.values, list(map(to_expr, prior)))
+
+
+class Projection(Named):
+    """The distribution nearest to a prior under constraints: a mapping of cell -> probability.
+
+    Made by `min_cross_entropy`.
+
+    >>> revised = min_cross_entropy({"a": 0.2, "b": 0.2, "c": 0.6}, "a + c = 1")
+    >>> revised["a"], revised.distance
+    (1/4, log(5/4))
+    """
+
+    _noun = "cell"
+    _names: tuple[Hashable, ...]
+    _prior: tuple[Scalar, ...]
+    _constraints: tuple[Constraint, ...]
+    _answer: Solution | _Jeffrey
+
+    def __init__(
+        self,
+        names: tuple[Hashable, ...],
+        prior: tuple[Scalar, ...],
+        constraints: tuple[Constraint, ...],
+    ) -> None:
+        vars(self).update(_names=names, _prior=prior, _constraints=constraints)
+        allowed = [j for j, chance in enumerate(prior) if chance]
+        symbolic = any(map(has_symbols, (prior, *((*c.weights, c.bound) for c in constraints))))
+        vars(self)["_answer"] = (
+            _Jeffrey(self, allowed)
+            if symbolic
+            else Solution(names, None, list(prior), constraints, allowed, _WHY_ZERO)
+        )
+
+    def _identity(self) -> tuple[Any, ...]:
+        return self._names, self._prior, self._constraints
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Projection, self._identity()
+
+    @cached_property
+    def _values(self) -> Mapping[Hashable, Expr]:
+        return dict(zip(self._names, self._answer.values, strict=True))
+
+    @property
+    def prior(self) -> Values:
+        """The probabilities before the revision."""
+        return Values(zip(self._names, map(to_expr, self._prior), strict=True), "cell")
+
+    @property
+    def distance(self) -> Expr:
+        """The Kullback-Leibler divergence from the prior, in nats."""
+        return self._answer.distance
+
+    @property
+    def conditions(self) -> Any:
+        """What the symbols in the constraints must satisfy for this to be a distribution."""
+        return self._answer.conditions
+
+    @cached_property
+    def certificate(self) -> Certificate | None:
+        """The proved optimality conditions, or None with symbols."""
+        return Certificate._of(self._answer) if isinstance(self._answer, Solution) else None
+
+    def explain(self) -> Explanation:
+        """Return the derivation as text: objective, conditions, solution and certificate.
+
+        >>> "x[a] = 3/4 = 0.75" in min_cross_entropy({"a": 0.5, "b": 0.5}, "a = 3b").explain()
+        True
+        """
+        rules = [
+            f"{c.text}, that is {linear_text(c.weights, self._names)} {c.op} {c.bound}"
+            for c in self._constraints
+        ]
+        return lay_out(
+            objective=["Minimise D = sum of x[c] log(x[c] / prior[c]) over the cells c."],
+            conditions=[
+                "The probabilities x are not negative and sum to 1.",
+                *rules,
+                "At the minimum, x is the prior times exp(-sum of multiplier * weight), rescaled.",
+            ],
+            solution=[*(equals(f"x[{n}]", x) for n, x in self.items()), equals("D", self.distance)],
+            certificate=[
+                repr(self.certificate or "The constraints fix each group: Jeffrey's rule.").strip(
+                    '"'
+                )
+            ],
+        )
+
+    def _summary(self) -> str:
+        texts = ", ".join(constraint.text for constraint in self._constraints) or "no constraint"
+        return f"under {texts}, at distance {show(self.distance)}"
+
+    def _table(self) -> Table:
+        rows = zip(self._names, self.prior.values(), self.values(), strict=True)
+        notes = [f"Where {self.conditions}."] * (self.conditions is not sp.true)
+        return Table(
+            ["cell", "prior", "probability"], rows, f"Least change {self._summary()}", notes
+        )
+
+
+def min_cross_entropy(
+    prior: Any, *constraints: object, events: object = None, variables: object = None
+) -> Any:
+    """Return the distribution that meets the constraints and is nearest to `prior`.
+
+    Nearest means the least Kullback-Leibler divergence sum_c x[c] log(x[c] / prior[c]).
+    Conditioning and Jeffrey's rule are special cases. The result is exact, and proved optimal.
+
+    A constraint is a linear equation or inequality in the cells' names, `P(event)`,
+    `P(event | event)` and `E(formula)`, or a mapping of event -> probability. `events` names sets
+    of cells, and `variables` names a number for each cell. A mapping or a sequence gives a
+    `Projection`, and a `Partition` gives the revised `Partition`.
+
+    >>> min_cross_entropy({"a": 0.25, "b": 0.25, "c": 0.5}, "P(a or b) = 0.8")["a"]
+    2/5
+    >>> min_cross_entropy({0: "1/3", 1: "1/3", 2: "1/3"}, "E(X) = 10/7")[2]
+    4/7
+    """
+    given = labelled(prior, "the prior")
+    require_at_most(len(given), MAX_CELLS, "cells")
+    names, is_partition = tuple(given), hasattr(prior, "_revised")
+    chances = (
+        prior._scalars() if is_partition else tuple(read_distribution(given, "the prior").values())
+    )
+    symbols = parameters_in(constraints, names)
+    if has_symbols(chances):
+        symbols |= {symbol for chance in chances for symbol in to_expr(chance).free_symbols}
+    cells = Cells(names, symbols, events, variables, prior._chance_of if is_partition else None)
+    projection = Projection(names, chances, cells.read(constraints))
+    return prior._revised(projection) if is_partition else projection

@@ -1,0 +1,371 @@
+"""Split a hypothesis into components, at the least cross-entropy distance from it."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import sympy as sp
+from sympy import Expr
+
+from exact_bayes.entropy.certificate import Certificate, Explanation, equals, lay_out, linear_text
+from exact_bayes.entropy.constraints import Cells, Constraint
+from exact_bayes.entropy.divergence import divergence
+from exact_bayes.entropy.family import Family
+from exact_bayes.entropy.mapping import Named, Values
+from exact_bayes.entropy.solution import Solution
+from exact_bayes.entropy.symbolic import SymbolicSolution
+from exact_bayes.exact.display import Table, show
+from exact_bayes.exact.errors import InputError
+from exact_bayes.exact.implicit import dependable
+from exact_bayes.exact.limits import require_at_most
+from exact_bayes.exact.linear import Row, Scalar, dot, has_symbols, is_rational, to_expr
+from exact_bayes.exact.names import find_name, listing
+from exact_bayes.exact.numbers import is_collection, labelled, read_probability
+from exact_bayes.models.likelihoods import (
+    as_given,
+    read_aligned,
+    read_distribution,
+    refuse_results,
+)
+from exact_bayes.models.observations import Outcomes
+
+MAX_COMPONENTS = 1000
+MAX_ENTRIES = 10_000  # components times outcomes
+
+Rows = tuple[tuple[Scalar, ...], ...]
+
+
+class _Chosen:
+    """Fractions that the user gave, in the place of a solution."""
+
+    unique, conditions = True, sp.true
+
+    def __init__(self, rows: list[Row], target: Row, fractions: Sequence[Scalar]) -> None:
+        self.values = list(map(to_expr, fractions))
+        self.aggregate = [to_expr(dot(fractions, column)) for column in zip(*rows, strict=True)]
+        self.distance = divergence(self.aggregate, list(map(to_expr, target)))
+
+
+class Split(Named):
+    """The fractions into which a hypothesis is split: a mapping of component -> fraction.
+
+    Made by `solve_split`.
+
+    >>> split = solve_split(0.2, {"careless": 0.9, "careful": 0.025})
+    >>> split
+    Split at distance 0, unique
+    component  fraction
+    careless   1/5 = 0.2
+    careful    4/5 = 0.8
+    >>> split.aggregate, split.distance, split.unique
+    ({0: 4/5, 1: 1/5}, 0, True)
+    """
+
+    _noun = "component"
+    _weighs_hypotheses = True
+    _names: tuple[Hashable, ...]
+    _outcomes: Outcomes
+    _target: tuple[Scalar, ...]
+    _rows: Rows
+    _constraints: tuple[Constraint, ...]
+    _chosen: tuple[Scalar, ...] | None
+    _answer: Any
+
+    def __init__(
+        self,
+        names: tuple[Hashable, ...],
+        outcomes: Outcomes,
+        target: tuple[Scalar, ...],
+        rows: Rows,
+        constraints: tuple[Constraint, ...] = (),
+        chosen: tuple[Scalar, ...] | None = None,
+    ) -> None:
+        vars(self).update(
+            _names=names,
+            _outcomes=outcomes,
+            _target=target,
+            _rows=rows,
+            _constraints=constraints,
+            _chosen=chosen,
+        )
+        vars(self)["_answer"] = self._solve()
+
+    def _solve(self) -> Any:
+        rows, target, constraints = (
+            list(map(list, self._rows)),
+            list(self._target),
+            self._constraints,
+        )
+        if self._chosen is not None:
+            return _Chosen(rows, target, self._chosen)
+        numbers = [target, *rows, *((*c.weights, c.bound) for c in constraints)]
+        if not all(map(is_rational, numbers)) and any(map(has_symbols, numbers)):
+            return SymbolicSolution(rows, target, constraints)
+        forbidden = [q for q, chance in enumerate(target) if not chance]
+        allowed = [m for m, row in enumerate(rows) if not any(row[q] for q in forbidden)]
+        if not allowed:
+            culprits = [self._outcomes[q] for q in forbidden if any(row[q] for row in rows)]
+            raise InputError(
+                f"Every component allows an outcome that the target rules out ({listing(culprits)}), "
+                "so every split is at infinite distance. Add a component that rules it out too."
+            )
+        why = "it allows an outcome that the target rules out"
+        return Solution(self._names, rows, target, constraints, allowed, why)
+
+    def _identity(self) -> tuple[Any, ...]:
+        return (
+            self._names,
+            self._outcomes,
+            self._target,
+            self._rows,
+            self._constraints,
+            self._chosen,
+        )
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Split, self._identity()
+
+    @cached_property
+    def _values(self) -> Mapping[Hashable, Expr]:
+        return dict(zip(self._names, self._answer.values, strict=True))
+
+    @property
+    def fractions(self) -> Values:
+        """The fraction of each component. In a tie, these have the greatest entropy."""
+        return Values(self._values.items(), "component")
+
+    @property
+    def aggregate(self) -> Values:
+        """The chance of each outcome under the mixture of the components."""
+        return Values(zip(self._outcomes, self._answer.aggregate, strict=True), "outcome")
+
+    @property
+    def target(self) -> Values:
+        """The chance of each outcome under the hypothesis that is split."""
+        return Values(zip(self._outcomes, map(to_expr, self._target), strict=True), "outcome")
+
+    @property
+    def likelihoods(self) -> Values:
+        """For each component, the chance of each outcome."""
+        rows = (
+            Values(zip(self._outcomes, map(to_expr, row), strict=True), "outcome")
+            for row in self._rows
+        )
+        return Values(zip(self._names, rows, strict=True), "component")
+
+    @property
+    def distance(self) -> Expr:
+        """The Kullback-Leibler divergence of the aggregate from the target, in nats."""
+        return self._answer.distance
+
+    @property
+    def unique(self) -> Any:
+        """Whether no other fractions do as well. With symbols, a condition under which none do."""
+        return self._answer.unique
+
+    @property
+    def conditions(self) -> Any:
+        """With symbols, when the first branch of each formula holds: the distance is then 0."""
+        return self._answer.conditions
+
+    def _solution(self, what: str) -> Solution:
+        if not isinstance(self._answer, Solution):
+            reason = (
+                "the fractions were given" if self._chosen else "it has symbols; see .conditions"
+            )
+            raise InputError(f"This split has no {what}, since {reason}.")
+        return self._answer
+
+    @cached_property
+    def certificate(self) -> Certificate | None:
+        """The proved optimality conditions. None with symbols, or if the fractions were given."""
+        return Certificate._of(self._answer) if isinstance(self._answer, Solution) else None
+
+    @cached_property
+    def family(self) -> Family:
+        """Every split that reaches the least distance."""
+        return Family(self._solution("family"), self._identity())
+
+    def distance_at(self, fractions: object) -> Expr:
+        """Return the distance at other fractions. For two components, one number is the first's.
+
+        >>> solve_split(0.2, [0.9, 0.1]).distance_at([0.5, 0.5])
+        log(5/4)
+        """
+        if len(self) == 2 and not is_collection(fractions):
+            first = read_probability(fractions, "the fraction")
+            fractions = [first, 1 - first]
+        return Split(*self._identity()[:4], (), read_shares(fractions, self._names)).distance
+
+    def explain(self) -> Explanation:
+        """Return the derivation as text: objective, conditions, solution and certificate.
+
+        >>> "9*x[0]/10 + x[1]/40 = 1/5" in solve_split(0.2, [0.9, 0.025]).explain()
+        True
+        """
+        outcomes, names, answer = self._outcomes, self._names, self._answer
+        columns = dict(zip(outcomes, zip(*self._rows, strict=True), strict=True))
+        mixtures = {q: linear_text(column, names) for q, column in columns.items()}
+        objective = ["Minimise D = sum of g[q] log(g[q] / t[q]) over the outcomes q, where"]
+        objective += [f"g[{q}] = {mixtures[q]} and t[{q}] = {t}" for q, t in self.target.items()]
+        conditions = ["The fractions x are not negative and sum to 1."]
+        conditions += [f"Required: {constraint.text}" for constraint in self._constraints]
+        if self._chosen:
+            conditions.append("They were given, and not solved for.")
+        elif self.distance == 0 or isinstance(answer, SymbolicSolution):
+            conditions.append("D is 0, its least possible value, just where g = t:")
+            conditions += [f"{mixtures[q]} = {t}" for q, t in self.target.items()]
+        else:
+            conditions += [
+                "No fractions give g = t. With G[m] the likelihood of m, the minimum is where",
+                "margin[m] = sum of G[m][q] log(g[q] / t[q]) - D"
+                + " + the multipliers' terms" * bool(self._constraints),
+                "is 0 wherever x[m] > 0, and at least 0 elsewhere.",
+            ]
+        solution = [equals(f"x[{name}]", value) for name, value in self.items()]
+        solution += [equals(f"g[{q}]", value) for q, value in self.aggregate.items()]
+        solution += [equals("D", self.distance), *self._notes()]
+        if self.certificate is not None:
+            proof = repr(self.certificate)
+        else:
+            proof = (
+                "None: nothing was minimised."
+                if self._chosen
+                else f"D = 0 where {self.conditions}."
+            )
+        return lay_out(
+            objective=objective, conditions=conditions, solution=solution, certificate=[proof]
+        )
+
+    def _notes(self) -> list[str]:
+        if self.unique is False:
+            return ["Other fractions do as well. These are the ones of greatest entropy."]
+        return [] if self.unique is True else [f"Unique where {self.unique}."]
+
+    def _summary(self) -> str:
+        if isinstance(self._answer, SymbolicSolution):
+            return f"at distance 0 where {self.conditions}"
+        kind = "fractions given" if self._chosen else "unique" if self.unique else "not unique"
+        return f"at distance {show(self.distance)}, {kind}"
+
+    def _table(self) -> Table:
+        headers, rows = ["component", "fraction"], [[*item] for item in self.items()]
+        if self.unique is False and isinstance(self._answer, Solution):
+            headers += ["least", "greatest"]
+            rows = [[*row, *self.family.ranges[row[0]]] for row in rows]
+        where = [f"Where {constraint.text}." for constraint in self._constraints]
+        return Table(headers, rows, f"Split {self._summary()}", where + self._notes())
+
+
+def read_shares(
+    shares: object, names: Sequence[Hashable], what: str = "the fractions", noun: str = "component"
+) -> tuple[Scalar, ...]:
+    """Read a distribution over `names`, by name or in their order."""
+    read = read_distribution(shares, what)
+    positional = not hasattr(shares, "items")
+    if not positional:
+        known = set(names)
+        read = {k if k in known else find_name(k, names, noun): value for k, value in read.items()}
+        if missing := [name for name in names if name not in read]:
+            raise InputError(f"There is no value for {listing(missing)} in {what}. Give 0 if so.")
+    if len(read) != len(names):
+        raise InputError(f"There are {len(read)} values in {what}, for {listing(names)}.")
+    return tuple(read.values() if positional else map(read.__getitem__, names))
+
+
+def read_components(components: object) -> dict[Hashable, Any]:
+    """Return the components by name, unread."""
+    refuse_results(components, "the components")
+    given = labelled(components, "the components")
+    if not given:
+        raise InputError("There are no components. A split needs at least one.")
+    require_at_most(len(given), MAX_COMPONENTS, "components")
+    return given
+
+
+def split_rows(
+    names: tuple[Hashable, ...],
+    outcomes: Outcomes,
+    rows: Sequence[Sequence[Scalar]],
+    where: object = None,
+    fractions: object = None,
+) -> Split:
+    """Split rows[0] into the other rows."""
+    require_at_most(len(names) * len(outcomes), MAX_ENTRIES, "components times outcomes")
+    target, *components = map(tuple, rows)
+    constraints: tuple[Constraint, ...] = ()
+    if where is not None:
+        if fractions is not None:
+            raise InputError(
+                "Give fractions= or where=, not both: given fractions are not solved for."
+            )
+        symbols = {
+            s for row in rows if has_symbols(row) for v in row for s in to_expr(v).free_symbols
+        }
+        constraints = Cells(names, symbols).read([where])
+    chosen = None if fractions is None else read_shares(fractions, names)
+    return Split(names, outcomes, target, tuple(components), constraints, chosen)
+
+
+def solve_split(target: object, components: object, *, where: object = None) -> Split:
+    """Return the fractions of `components` whose mixture is nearest to `target`.
+
+    With fractions x and likelihoods G, the aggregate is g = x G, and the distance is the
+    Kullback-Leibler divergence sum_q g[q] log(g[q] / target[q]). The result is exact, and proved
+    to be the minimum. If several splits tie, it is the one of greatest entropy.
+
+    A likelihood is the chance of 1 out of 0 and 1, a sequence, or a mapping from outcomes.
+    `components` is a mapping, or a sequence indexed from 0. `where` adds linear constraints.
+
+    >>> cows = {"careless": 0.9, "careful": 0.025}
+    >>> solve_split(0.2, cows)["careless"]
+    1/5
+    >>> solve_split(0.2, cows, where="careless <= 0.1").aggregate[1]
+    9/80
+    """
+    given = read_components(components)
+    outcomes, rows = read_aligned(
+        [("the target", target), *((f"the likelihood of {n!r}", v) for n, v in given.items())]
+    )
+    return split_rows(tuple(given), outcomes, rows, where)
+
+
+def solve_component(target: object, components: object, fractions: object) -> Any:
+    """Return the likelihood that one component needs, for the mixture to equal `target`.
+
+    The missing component is the one that is None in `components`, or is named only in `fractions`.
+    The answer is one number for outcomes 0 and 1, and otherwise a mapping.
+
+    >>> solve_component(0.2, {"careless": 0.9}, {"careless": 0.2, "careful": 0.8})
+    1/40
+    """
+    given, labels = read_components(components), labelled(fractions, "the fractions")
+    if all(value is not None for value in given.values()):
+        named = {str(name).casefold() for name in given}
+        extra = labels if hasattr(fractions, "items") else list(labels)[len(given) :]
+        given |= {name: None for name in extra if str(name).casefold() not in named}
+    missing = [name for name, value in given.items() if value is None]
+    if len(missing) != 1:
+        raise InputError(
+            f"Just one component must lack a likelihood, and {len(missing)} do"
+            + (f": {listing(missing)}." if missing else ". Mark it with None.")
+        )
+    (name,) = missing
+    shares = dict(zip(given, read_shares(fractions, list(given)), strict=True))
+    share = shares.pop(name)
+    if not share:
+        raise InputError(f"The fraction of {name!r} is 0, so nothing fixes its likelihood.")
+    outcomes, (wanted, *rows) = read_aligned(
+        [("the target", target), *((f"the likelihood of {n!r}", given[n]) for n in shares)]
+    )
+    row = [(t - dot(shares.values(), (r[q] for r in rows))) / share for q, t in enumerate(wanted)]
+    for outcome, chance in zip(outcomes, row, strict=True):
+        if not has_symbols([chance]) and chance < 0:
+            raise InputError(
+                f"No likelihood of {name!r} gives the target: outcome {outcome!r} would need the "
+                f"chance {chance}. The other components already give it too much; lower their fractions."
+            )
+    found = as_given(row, outcomes)
+    return Values(found.items(), "outcome") if isinstance(found, dict) else dependable(found)

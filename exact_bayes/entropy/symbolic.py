@@ -1,0 +1,166 @@
+"""Closed forms for splits whose likelihoods have symbols in them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import sympy as sp
+from sympy import Expr
+from sympy.polys.matrices import DomainMatrix
+
+from exact_bayes.entropy.constraints import Constraint
+from exact_bayes.entropy.divergence import divergence
+from exact_bayes.exact.errors import InputError
+from exact_bayes.exact.limits import require_at_most
+from exact_bayes.exact.linear import ONE, Row, has_symbols, row_reduce, to_expr
+from exact_bayes.exact.sign import sign
+
+MAX_SYMBOLS_IN_COMPONENTS = 20
+
+
+class SplitFraction(sp.Function):
+    """SplitFraction(m, K, *target, *likelihoods) is fraction m of a split over K outcomes.
+
+    It stands where there is no closed form, and is solved exactly once numbers are substituted.
+    """
+
+    is_real = True
+
+    @classmethod
+    def eval(cls, index: Expr, size: Expr, *chances: Expr) -> Expr | None:
+        from exact_bayes.entropy.split import solve_split
+
+        if any(chance.free_symbols for chance in chances):
+            return None
+        target, *rows = (chances[i : i + int(size)] for i in range(0, len(chances), int(size)))
+        return solve_split(target, rows)[int(index)]
+
+
+class SymbolicSolution:
+    """A split as `Piecewise` formulas. The first branch is the exact match, under `conditions`."""
+
+    def __init__(self, rows: list[Row], target: Row, constraints: Sequence[Constraint]) -> None:
+        self.rows = [list(map(to_expr, row)) for row in rows]
+        self.target = list(map(to_expr, target))
+        arguments = (len(target), *self.target, *(chance for row in self.rows for chance in row))
+        self.values = (
+            [] if constraints else [SplitFraction(m, *arguments) for m in range(len(rows))]
+        )
+        if len(rows) == 1 and not constraints:
+            self.values, self.aggregate, self.unique = [sp.S.One], self.rows[0], True
+            self.conditions = sp.And(*map(sp.Eq, self.rows[0], self.target))
+        elif len(target) == 2 and not constraints:
+            self._clamp()
+        else:
+            self._solve(rows, target, constraints)
+        if self.unique in (sp.true, sp.false):
+            self.unique = bool(self.unique)
+
+    def _clamp(self) -> None:
+        """With two outcomes, the aggregate is the target clamped to the components' range."""
+        t, chances = self.target[1], [row[1] for row in self.rows]
+        low, high = sp.Min(*chances), sp.Max(*chances)
+        self.conditions = (low <= t) & (t <= high)
+        clamped = sp.Piecewise((t, self.conditions), (low, t < low), (high, True))
+        self._outside = [(low, t < low), (high, True)]
+        self.aggregate = [sp.piecewise_fold(1 - clamped), clamped]
+        if len(chances) > 2:
+            self.unique = sp.Or(
+                *(
+                    sp.And(
+                        side * t <= side * g,
+                        *(side * g < side * h for h in chances[:m] + chances[m + 1 :]),
+                    )
+                    for m, g in enumerate(chances)
+                    for side in (1, -1)
+                )
+            )
+            return
+        a, b = chances
+        gap = sp.expand(a - b)
+        self.unique = sp.Ne(a, b) if gap.free_symbols else sign(gap) != 0
+        if self.unique in (False, sp.false):
+            self.values = [sp.S.Half, sp.S.Half]
+            return
+        self.values = [
+            sp.Piecewise(
+                ((t - other) / (own - other), self.conditions & self.unique),
+                (sp.S.Half, sp.Not(self.unique)),
+                (1, (t - own) * (own - other) > 0),
+                (0, True),
+            )
+            for own, other in ((a, b), (b, a))
+        ]
+
+    def _solve(self, rows: list[Row], target: Row, constraints: Sequence[Constraint]) -> None:
+        """Solve the linear system for an exact match, and say when that is a split."""
+        count = len(rows)
+        symbols = set().union(*(chance.free_symbols for row in self.rows for chance in row))
+        require_at_most(len(symbols), MAX_SYMBOLS_IN_COMPONENTS, "symbols in the components")
+        system = [[*column, t] for column, t in zip(zip(*rows, strict=True), target, strict=True)]
+        system = [[ONE] * (count + 1), *system[:-1]]
+        system += [[*c.weights, c.bound] for c in constraints if c.op == "="]
+        chosen = (
+            row_reduce([[row[j] for row in system] for j in range(count)])[1]
+            if not (len(system) == count and any(map(has_symbols, rows)))
+            else list(range(count))
+        )
+        square = DomainMatrix.from_Matrix(
+            sp.Matrix([list(map(to_expr, system[i])) for i in chosen])
+        )
+        determinant = square[:, :count].det() if len(chosen) == count else 0
+        if not determinant:
+            raise InputError(
+                "With symbols and more than two outcomes, the components must be linearly "
+                "independent, so that the equations fix the fractions. Give numbers instead, or "
+                "add equations with where=."
+            )
+        above, below = square[:, :count].solve_den(square[:, count:])
+        shares = [sp.factor(x / square.domain.to_sympy(below)) for x in above.to_Matrix()]
+
+        def gap(weights: Sequence[object], bound: object) -> Expr:
+            terms = (to_expr(w) * x for w, x in zip(weights, shares, strict=True))
+            return sp.factor(sp.Add(*terms) - to_expr(bound))
+
+        regular = sp.Ne(sp.factor(square.domain.to_sympy(determinant)), 0)
+        tests = [
+            sp.Eq(gap(row[:-1], row[-1]), 0) for i, row in enumerate(system) if i not in chosen
+        ]
+        tests += [sp.Rel(gap(c.weights, c.bound), 0, c.op) for c in constraints if c.op != "="]
+        # With the denominators cleared, substituting a singular case gives False and not an error.
+        tests = [
+            test.func(sp.Mul(*sp.fraction(test.lhs)), 0) if test.is_Relational else test
+            for test in tests
+        ]
+        self.conditions = sp.And(regular, *(sp.Mul(*sp.fraction(x)) >= 0 for x in shares), *tests)
+        if self.conditions is sp.false and constraints:
+            raise InputError(
+                "No split that meets where= matches the target, so numbers are needed."
+            )
+        self.unique = regular
+        elsewhere = self.values or [sp.nan] * count
+        mixed = [
+            sp.Add(*(x * chance for x, chance in zip(elsewhere, column, strict=True)))
+            for column in zip(*self.rows, strict=True)
+        ]
+        self._mixed = mixed
+        self.values = list(map(self._either, shares, elsewhere))
+        self.aggregate = list(map(self._either, self.target, mixed))
+
+    def _either(self, matched: Expr, otherwise: Expr) -> Expr:
+        if otherwise.has(sp.nan):
+            return sp.Piecewise((matched, self.conditions))
+        return sp.Piecewise((matched, self.conditions), (otherwise, True))
+
+    @cached_property
+    def distance(self) -> Expr:
+        if hasattr(self, "_outside"):
+            ends = [(divergence([1 - g, g], self.target), when) for g, when in self._outside]
+            return sp.Piecewise((0, self.conditions), *ends)
+        if hasattr(self, "_mixed"):
+            undefined = sp.nan in self._mixed
+            return self._either(
+                sp.S.Zero, sp.nan if undefined else divergence(self._mixed, self.target)
+            )
+        return divergence(self.aggregate, self.target)

@@ -1,0 +1,220 @@
+"""Exact SymPy numbers that evaluate through balls, for where SymPy's own would be slow or wrong."""
+
+from __future__ import annotations
+
+from typing import Any, Protocol
+
+import sympy as sp
+from flint import arb
+from mpmath import libmp
+from sympy.core.expr import AtomicExpr
+from sympy.printing.precedence import PRECEDENCE, precedence
+
+from exact_bayes.exact.balls import ball
+from exact_bayes.exact.display import decimal, show_latex
+from exact_bayes.exact.limits import DEFAULT_DIGITS
+from exact_bayes.exact.precision import raw_midpoint
+from exact_bayes.exact.sign import as_float, enclose, sign
+
+_LONGEST_PRINTED = 14_000  # bits; Python refuses to print an integer of over 4,300 digits
+_LONGEST_TRUSTED = 128  # bits in a sum's integers, past which it may cancel deeper than evalf looks
+_NEAR_ONE = 1024  # SymPy may take log(1 + 1/n) for 0 beyond this n
+_VARIABLE = sp.Symbol("x")
+
+
+class _Enclosed:
+    """A mixin that takes a SymPy constant's digits and sign from its balls."""
+
+    __slots__ = ()
+
+    def _eval_evalf(self: Any, prec: int, **options: object) -> sp.Expr:
+        middle = raw_midpoint(enclose(self, prec + 8))
+        return sp.Float._new(libmp.mpf_pos(middle, prec, libmp.round_nearest), prec)
+
+    def __float__(self: Any) -> float:
+        return as_float(self)
+
+    def _eval_is_real(self) -> bool:
+        return True
+
+
+class Equations(Protocol):
+    """A hashable, ordered system with one solution, which it can enclose as tightly as asked."""
+
+    def enclose(self, quantity: Any, bits: int) -> arb: ...
+
+    def describe(self, quantity: Any) -> tuple[sp.Expr, tuple[sp.Eq, ...]]: ...
+
+
+class ImplicitNumber(_Enclosed, AtomicExpr):
+    """An exact real number, defined by equations that have just one positive solution.
+
+    It is `expression` at the solution of `equations`. It prints as its leading digits, and
+    `sympy.N` gives any number of them.
+
+    >>> from exact_bayes import solve_split
+    >>> from sympy import N
+    >>> x = solve_split([0.3, 0.2, 0.5], [[0.701, 0.198, 0.101], [0.1, 0.6, 0.3]])[0]
+    >>> x, N(x, 25)
+    (Implicit(0.448978449526624), 0.4489784495266238096895423)
+    >>> x.expression
+    1000*g0/601 - 100/601
+    """
+
+    __slots__ = ("_quantity", "_system")
+    is_number = True
+    is_commutative = True
+    is_real = True
+
+    def __new__(cls, system: Equations, quantity: object) -> ImplicitNumber:
+        number = AtomicExpr.__new__(cls)
+        number._system, number._quantity = system, quantity
+        return number
+
+    def __reduce_ex__(self, protocol: object) -> tuple[type, tuple[object, ...]]:
+        return ImplicitNumber, self._hashable_content()
+
+    def _hashable_content(self) -> tuple[object, ...]:
+        return self._system, self._quantity
+
+    def _enclose(self, bits: int) -> arb:
+        return self._system.enclose(self._quantity, bits)
+
+    @property
+    def expression(self) -> sp.Expr:
+        """This number, in terms of the unknowns of `equations`."""
+        return self._system.describe(self._quantity)[0]
+
+    @property
+    def equations(self) -> tuple[sp.Eq, ...]:
+        """The equations that define this number."""
+        return self._system.describe(self._quantity)[1]
+
+    def _sympystr(self, printer: object) -> str:
+        return f"Implicit({decimal(self, DEFAULT_DIGITS)})"
+
+    def _latex(self, printer: Any) -> str:
+        digits = printer._print(sp.Float(decimal(self, DEFAULT_DIGITS), DEFAULT_DIGITS))
+        return rf"\operatorname{{Implicit}}\left({digits}\right)"
+
+
+class PolynomialRoot(_Enclosed, sp.CRootOf):
+    """A real `CRootOf` that FLINT evaluates. Made by `polynomial_root`."""
+
+    __slots__ = ()
+
+    def __reduce_ex__(self, protocol: object) -> tuple[object, tuple[object, ...]]:
+        return polynomial_root, (list(map(int, self.poly.all_coeffs())), self.index)
+
+    def _eval_is_imaginary(self) -> bool:
+        return False
+
+    def _eval_is_algebraic(self) -> bool:
+        return True
+
+    def _sympystr(self, printer: Any) -> str:
+        return str(printer._print_ComplexRootOf(self))
+
+
+def polynomial_root(coefficients: list[int], index: int) -> sp.Expr:
+    """Return a real root, counted from the least, of an irreducible polynomial (leading first)."""
+    return PolynomialRoot._new(sp.PurePoly(coefficients, _VARIABLE, domain=sp.ZZ), index)
+
+
+def _approximately(value: sp.Expr) -> str:
+    return f"≈ {decimal(value, DEFAULT_DIGITS)}"
+
+
+class LongRational(_Enclosed, sp.Rational):
+    """A `Rational` too long to print: it shows as a decimal, and `p` and `q` hold every digit."""
+
+    __slots__ = ()
+
+    def __new__(cls, p: int, q: int) -> LongRational:
+        return cls.from_coprime_ints(p, q)
+
+    def __reduce_ex__(self, protocol: object) -> tuple[type, tuple[int, int]]:
+        return LongRational, (self.p, self.q)
+
+    def __hash__(self) -> int:
+        return hash(sp.Rational.from_coprime_ints(self.p, self.q))
+
+    def _as_mpf_val(self, prec: int) -> tuple[int, int, int, int]:
+        return self._eval_evalf(prec)._mpf_
+
+    def __rsub__(self, other: Any) -> sp.Expr:
+        if isinstance(other, int | sp.Integer):  # a complement needs no gcd
+            return LongRational(int(other) * self.q - self.p, self.q)
+        return super().__rsub__(other)
+
+    def _sympystr(self, printer: object) -> str:
+        return _approximately(self)
+
+    def _latex(self, printer: object) -> str:
+        return show_latex(self, DEFAULT_DIGITS).strip("$")
+
+
+class Delicate(_Enclosed, sp.Expr):
+    """A constant that SymPy would evaluate wrongly, such as log(1 + 10^-30), or could not print.
+
+    It stands for its one argument, which `doit` returns.
+    """
+
+    __slots__ = ()
+    is_commutative = True
+
+    def _enclose(self, bits: int) -> arb:
+        return ball(self.args[0])
+
+    def _eval_is_zero(self) -> bool:
+        return sign(self.args[0]) == 0
+
+    def doit(self, **hints: object) -> sp.Expr:
+        return self.args[0]
+
+    _eval_simplify = doit
+
+    @property
+    def _is_long(self) -> bool:
+        return _height(self) > _LONGEST_PRINTED
+
+    @property
+    def precedence(self) -> int:
+        return PRECEDENCE["Add"] if self._is_long else precedence(self.args[0])
+
+    def _sympystr(self, printer: Any) -> str:
+        return _approximately(self) if self._is_long else printer._print(self.args[0])
+
+    def _latex(self, printer: Any) -> str:
+        if self._is_long:
+            return show_latex(self, DEFAULT_DIGITS).strip("$")
+        return rf"\left({printer._print(self.args[0])}\right)"
+
+
+def _height(value: sp.Expr) -> int:
+    rationals = (value,) if value.is_Rational else value.atoms(sp.Rational)
+    return max((max(r.p.bit_length(), r.q.bit_length()) for r in rationals), default=0)
+
+
+def dependable(value: sp.Expr) -> sp.Expr:
+    """Return `value`, in a form on which `float`, `sympy.N` and printing are right and quick.
+
+    >>> float(dependable(sp.log(1 + sp.Rational(1, 10**200))))
+    1e-200
+    """
+    if value.is_Rational:
+        long = value.q.bit_length() > _LONGEST_PRINTED
+        return LongRational(value.p, value.q) if long else value
+    if value.is_Atom or value.free_symbols or isinstance(value, Delicate):
+        return value
+    if _height(value) > _LONGEST_TRUSTED or value.has(sp.betainc):
+        return Delicate(value)
+    for logarithm in value.atoms(sp.log):
+        if abs(enclose(logarithm.args[0], 32) - 1) * _NEAR_ONE < 1:
+            return Delicate(value)
+    return value
+
+
+def plain(value: sp.Expr) -> sp.Expr:
+    """Undo `dependable`, so that exact zero tests can see inside."""
+    return value.replace(Delicate, lambda inner: inner) if value.has(Delicate) else value

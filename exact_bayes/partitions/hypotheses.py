@@ -1,0 +1,106 @@
+"""One hypothesis of a partition, with its lineage, and the reading of likelihoods into models."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+
+from exact_bayes.exact.errors import InputError
+from exact_bayes.exact.implicit import plain
+from exact_bayes.exact.limits import require_at_most
+from exact_bayes.exact.linear import ONE, Scalar, scalar, to_expr
+from exact_bayes.exact.names import find_name, listing
+from exact_bayes.exact.numbers import labelled
+from exact_bayes.models.continuum import Frequencies
+from exact_bayes.models.likelihoods import (
+    Constant,
+    Markov,
+    Model,
+    in_order,
+    read_likelihood,
+    refuse_results,
+    shared_outcomes,
+)
+from exact_bayes.models.observations import Outcomes
+from exact_bayes.partitions.weights import wrap
+
+MAX_HYPOTHESES = 100_000
+
+#: A name that a hypothesis has had, ("key", name), or been split by, ("child", name).
+Label = tuple[str, Hashable]
+#: The shares of a hypothesis that fall under each set of labels. Only a merger has several.
+Origins = tuple[tuple[Scalar, frozenset[Label]], ...]
+
+
+@dataclass(frozen=True)
+class Hypothesis:
+    """A law, and its probability when the partition last changed."""
+
+    name: Hashable
+    model: Model
+    prior: Scalar
+    origins: Origins
+
+    @classmethod
+    def new(cls, name: Hashable, model: Model, prior: Scalar) -> Hypothesis:
+        return cls(name, model, prior, ((ONE, frozenset([("key", name)])),))
+
+    def child(self, name: Hashable, model: Model, prior: Scalar) -> Hypothesis:
+        key = (self.name, name)
+        added = {("key", key), ("child", name)}
+        return Hypothesis(key, model, prior, tuple((s, old | added) for s, old in self.origins))
+
+
+def times(left: Scalar, right: Scalar) -> Scalar:
+    """Multiply, without expanding what is irrational."""
+    return wrap(plain(to_expr(left)) * plain(to_expr(right)))
+
+
+def find_label(name: object, hypotheses: Sequence[Hypothesis]) -> Label:
+    """Return the label that `name` means. A key comes before the name of a child."""
+    labels = [label for h in hypotheses for _, held in h.origins for label in held]
+    known = {label[1]: label for label in sorted(labels, key=lambda x: (x[0], str(x[1])))}
+    return known[find_name(name, known, "hypothesis")]
+
+
+def read_named(likelihoods: object, what: str) -> dict[Hashable, object]:
+    """Return likelihoods by name, unread."""
+    refuse_results(likelihoods, what)
+    given = labelled(likelihoods, what)
+    if not given:
+        raise InputError(f"There is nothing in {what}. At least one hypothesis is needed.")
+    require_at_most(len(given), MAX_HYPOTHESES, "hypotheses")
+    return given
+
+
+def read_models(
+    given: Mapping[Hashable, object], outcomes: Outcomes | None = None
+) -> tuple[Outcomes, list[Model]]:
+    """Read likelihoods, chains and continua over `outcomes`, or over those that they share."""
+    read = []
+    for name, value in given.items():
+        what = f"the likelihood of {name!r}"
+        if isinstance(value, Markov):
+            read.append((what, value, dict.fromkeys(value._outcomes)))
+        elif hasattr(value, "alphas"):
+            labels = getattr(value, "labels", None) or range(len(value.alphas))
+            labels = (1, 0) if type(value).__name__ == "Beta" else labels
+            read.append((what, value, dict(zip(labels, map(scalar, value.alphas), strict=True))))
+        else:
+            read.append((what, None, read_likelihood(value, what)))
+    listed = {what: tuple(chances) for what, _, chances in read}
+    if outcomes is None:
+        outcomes = shared_outcomes(listed)
+    elif len(shared_outcomes({"the partition": outcomes, **listed})) > len(outcomes):
+        raise InputError(f"A change keeps the outcomes, which are {listing(outcomes)}.")
+    models: list[Model] = []
+    for what, source, chances in read:
+        if isinstance(source, Markov):
+            models.append(source._over(outcomes, what))
+        elif source is None:
+            models.append(Constant(tuple(in_order(chances, outcomes, what))))
+        elif len(chances) < len(outcomes):
+            raise InputError(f"A continuum needs an alpha for each of {listing(outcomes)}: {what}.")
+        else:
+            models.append(Frequencies(tuple(in_order(chances, outcomes, what))))
+    return outcomes, models

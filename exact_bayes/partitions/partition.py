@@ -1,0 +1,488 @@
+"""A partition of hypotheses: updating, prediction and theory change."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import sympy as sp
+from sympy import Expr
+
+from exact_bayes.entropy.mapping import Named, Values
+from exact_bayes.entropy.projection import Projection
+from exact_bayes.entropy.split import read_shares
+from exact_bayes.exact.display import Table, show
+from exact_bayes.exact.errors import InputError
+from exact_bayes.exact.events import Event
+from exact_bayes.exact.formula import Node
+from exact_bayes.exact.implicit import dependable, plain
+from exact_bayes.exact.linear import ONE, Scalar, has_symbols, is_rational, scalar, to_expr
+from exact_bayes.exact.names import find_name, listing
+from exact_bayes.exact.numbers import labelled, read_positive
+from exact_bayes.models.continuum import Chains, Frequencies
+from exact_bayes.models.likelihoods import Constant, Factors, Model, read_likelihood
+from exact_bayes.models.observations import (
+    Outcomes,
+    Tally,
+    count_outcomes,
+    read_counts,
+    read_sequence,
+)
+from exact_bayes.partitions.algebra import chances_within, from_node, read_event
+from exact_bayes.partitions.changes import (
+    Change,
+    divide,
+    merge_equal,
+    require_distinct,
+    reweigh,
+    unite,
+)
+from exact_bayes.partitions.hypotheses import Hypothesis, find_label, read_models, read_named
+from exact_bayes.partitions.state import State, Step, linked, require_short, unlinked
+from exact_bayes.partitions.trace import Trace
+from exact_bayes.partitions.weights import rough_shares, value_of, wrap
+
+_MOST_BITS_SHOWN_EXACTLY = 50_000
+
+
+class Partition(Named):
+    """Hypotheses with their likelihoods. It reads as a mapping of name -> probability.
+
+    A likelihood is the chance of 1 out of 0 and 1, a sequence over the outcomes 0..K-1, a mapping
+    from named outcomes, a `Markov` chain, or a `Beta` or `Dirichlet` continuum. The prior is equal
+    unless given. Nothing changes a partition: `update`, `split` and the rest return a new one.
+
+    >>> herd = Partition({"untreated": 0.4, "treated": 0.2})
+    >>> seen = herd.update("11111")
+    >>> seen["treated"], seen.predict(1)
+    (1/33, 13/33)
+    >>> seen.split("treated", {"careless": 0.9, "careful": 0.025})["careless"]
+    1/165
+    """
+
+    _noun = "hypothesis"
+    _weighs_hypotheses = True
+    _state: State
+    #: The steps that led here, as nested pairs (earlier, last step). The first is a state.
+    _history: Any
+
+    def __init__(self, likelihoods: object, prior: object = None) -> None:
+        given = read_named(likelihoods, "the likelihoods")
+        outcomes, models = read_models(given)
+        priors = _read_prior(prior, tuple(given))
+        state = State.start(outcomes, tuple(map(Hypothesis.new, given, models, priors)))
+        vars(self).update(_state=state, _history=(None, state))
+
+    @classmethod
+    def carnap(cls, weight: object, outcomes: object = (0, 1), prior: object = None) -> Partition:
+        """Return Carnap's continuum, which predicts (n_q + weight * prior[q]) / (n + weight).
+
+        `weight` is his lambda. With two outcomes, 2 gives Laplace's rule of succession.
+
+        >>> Partition.carnap(2).update("1101").predict(1)
+        2/3
+        """
+        names = tuple(labelled(outcomes, "the outcomes").values())
+        if len(set(names)) < max(2, len(names)):
+            raise InputError(f"Two or more different outcomes are needed, not {listing(names)}.")
+        if prior is not None and names == (0, 1):
+            prior = read_likelihood(prior, "the prior")
+        size = scalar(read_positive(weight, "lambda", symbolic=True))
+        alphas = tuple(size * share for share in _read_prior(prior, names))
+        if not all(alphas):
+            raise InputError("Each outcome needs a positive prior, or the continuum is improper.")
+        state = State.start(names, (Hypothesis.new("open", Frequencies(alphas), ONE),))
+        return _restore(state, [state])
+
+    def _next(self, state: State, step: Step) -> Partition:
+        return _restore(state, [step], self._history)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return _restore, (self._state, unlinked(self._history))
+
+    def _identity(self) -> Hashable:
+        state = self._state
+        return state.outcomes, frozenset(zip(self, state.models, self.values(), strict=True))
+
+    def __iter__(self) -> Iterator[Hashable]:
+        return iter(self._state.places)
+
+    def __len__(self) -> int:
+        return len(self._state.places)
+
+    def __contains__(self, name: object) -> bool:
+        try:
+            return self._place(name) is not None
+        except InputError:
+            return False
+
+    def _place(self, name: Any) -> int | None:
+        """Find a hypothesis by its key or as the only child so named. None is a former one."""
+        state = self._state
+        if isinstance(name, Hashable) and name in state.places:
+            return state.places[name]
+        kind, found = find_label(name, state.hypotheses)
+        if found in state.places:
+            return state.places[found]
+        holders = [
+            k for k in self if kind == "child" and isinstance(k, tuple) and k[1:] == (found,)
+        ]
+        if len(holders) > 1:
+            raise InputError(
+                f"{name!r} could be any of {listing(holders)}. Use one of those keys, or "
+                f"probability({name!r}) for their sum."
+            )
+        return state.places[holders[0]] if holders else None
+
+    def _current(self, name: object) -> int:
+        place = self._place(name)
+        if place is None:
+            raise InputError(f"{name!r} has been changed already. Now there are {listing(self)}.")
+        return place
+
+    def __getitem__(self, name: Hashable) -> Expr:
+        place = self._place(name)
+        if place is None:
+            return self.probability(Event.hypothesis(name))
+        return self._state.probability(place)
+
+    @property
+    def outcomes(self) -> Outcomes:
+        """What can be observed."""
+        return self._state.outcomes
+
+    @property
+    def time(self) -> int:
+        """How many observations have been seen, across all changes."""
+        return self._state.time
+
+    @property
+    def likelihoods(self) -> Values:
+        """The law that each hypothesis gives to the observations still to come."""
+        laws = (model.public(self.outcomes) for model in self._state.models)
+        return Values(zip(self, laws, strict=True), "hypothesis")
+
+    @cached_property
+    def evidence(self) -> Expr:
+        """The probability of the observations seen, in their order, across all changes."""
+        steps = unlinked(self._history)
+        stages = [step[0] for step in steps if isinstance(step, tuple)] + [self._state]
+        return dependable(sp.Mul(*(plain(stage.evidence()) for stage in stages)))
+
+    @property
+    def changes(self) -> tuple[Change, ...]:
+        """The changes of partition so far, oldest first."""
+        return tuple(step[1] for step in unlinked(self._history) if isinstance(step, tuple))
+
+    @property
+    def splits(self) -> Values:
+        """The `Split` of each hypothesis that has been split."""
+        return Values((item for c in self.changes for item in c.splits.items()), "hypothesis")
+
+    def _tally(self, data: object, counts: object, tally: Tally) -> tuple[Tally, Step]:
+        if (data is None) == (counts is None):
+            raise InputError("Give either the observations or counts=, and not both.")
+        step: Step
+        if counts is None:
+            step = read_sequence(data, self.outcomes)
+            tally = tally.plus(count_outcomes(step, len(self.outcomes)), step)
+        elif tally.runs:
+            raise InputError("A Markov hypothesis needs the observations in order, not counts=.")
+        else:
+            step = read_counts(counts, self.outcomes)
+            tally = tally.plus(step)
+        return tally, step
+
+    def update(self, data: object = None, *, counts: object = None) -> Partition:
+        """Condition on observations: a string, list, array or Series of them, or `counts=`.
+
+        >>> Partition({"untreated": 0.4, "treated": 0.2}).update(counts={1: 5})["treated"]
+        1/33
+        """
+        tally, step = self._tally(data, counts, self._state.tally)
+        state = replace(self._state, tally=tally)
+        live = [h.model for h in state.hypotheses if h.prior]
+        if not [model for model in live if model.allows(tally)]:
+            seen = listing(self.outcomes[place] for place in tally.counts)
+            raise InputError(
+                f"Every hypothesis rules out these observations (of {seen}), so there is no "
+                "posterior. Check the data, or add a hypothesis that allows them."
+            )
+        if len(self) > 1:
+            require_short(live, tally)
+        return self._next(state, step)
+
+    def predict(self, data: object = None) -> Any:
+        """Return the probability that an outcome, or a whole sequence, comes next.
+
+        With no argument, return the probability of each outcome.
+
+        >>> herd = Partition({"untreated": 0.4, "treated": 0.2})
+        >>> herd.predict(1), herd.predict("11"), herd.predict()
+        (3/10, 1/10, {0: 7/10, 1: 3/10})
+        """
+        state = self._state
+        if data is None:
+            return Values(zip(self.outcomes, state.predictions, strict=True), "outcome")
+        tally, _ = self._tally(data, None, Tally.empty(state.tally.runs))
+        if tally.length == 1:
+            return state.prediction(next(iter(tally.counts)))
+        require_short(state.models, tally)
+        return state.mean(
+            [value_of(m.factors(tally)) if m.allows(tally) else 0 * ONE for m in state.models]
+        )
+
+    def _observed(self, time: int) -> int:
+        for step in unlinked(self._history):
+            if isinstance(step, str | dict):
+                length = len(step) if isinstance(step, str) else sum(step.values())
+                if time <= length and isinstance(step, str):
+                    return ord(step[time - 1])
+                if time <= length:
+                    if len(step) == 1:
+                        return next(iter(step))
+                    break
+                time -= length
+        raise InputError("That observation was given among counts=, so its outcome is not known.")
+
+    def _within(self, event: Event) -> list[Scalar]:
+        state = self._state
+        return chances_within(
+            event, state.hypotheses, state.models, self.outcomes, self.time, self._observed
+        )
+
+    def probability(self, event: object, given: object = None) -> Expr:
+        """Return the probability of an `Event`, of a present or former hypothesis, or of a formula.
+
+        In a formula, `Q3 = 1` says that observation 3 is 1. Those already seen are certain.
+
+        >>> herd = Partition({"untreated": 0.4, "treated": 0.2})
+        >>> herd.probability("treated and Q1 = 1"), herd.probability("Q2 = 1", given="Q1 = 1")
+        (1/10, 1/3)
+        """
+        state = self._state
+        asked, condition = read_event(event, state.hypotheses)
+        if given is not None:
+            extra, nested = read_event(given, state.hypotheses)
+            if nested is not None:
+                raise InputError(f"The condition {given!r} has a condition of its own. Use 'and'.")
+            condition = extra if condition is None else condition & extra
+        if condition is None:
+            return state.mean(self._within(asked))
+        below = state.mean(self._within(condition))
+        if below == 0:
+            raise InputError(f"The condition {condition!r} has probability 0.")
+        return dependable(plain(state.mean(self._within(asked & condition))) / plain(below))
+
+    def trace(self, *steps: object) -> Trace:
+        """Tabulate the probabilities and predictions, one observation at a time.
+
+        Each step is some observations, or a function that changes the partition. With no steps,
+        the table runs over this partition's whole past, across its changes.
+
+        >>> Partition({"untreated": 0.4, "treated": 0.2}).trace("11").probabilities["treated"]
+        (1/2, 1/3, 1/5)
+        """
+        end = self
+        for step in steps:
+            end = step(end) if callable(step) else end.update(step)
+            if not isinstance(end, Partition):
+                raise InputError(f"A step of a trace must return a Partition, not {end!r:.60}.")
+        history, known = unlinked(end._history), unlinked(self._history)
+        if len(history) < len(known) or history[len(known) - 1] is not known[-1]:
+            raise InputError("A step of a trace must change the partition that it is given.")
+        return Trace(
+            self if steps else _restore(known[0], known[:1]), history[len(known) if steps else 1 :]
+        )
+
+    def _changed(self, hypotheses: Sequence[Hypothesis], text: str, **details: Any) -> Partition:
+        require_distinct(hypotheses)
+        state = State.start(self.outcomes, tuple(hypotheses), self.time)
+        return self._next(state, (self._state, Change(self.time, text, **details), state))
+
+    def split(
+        self, name: Hashable, components: object, *, fractions: object = None, where: object = None
+    ) -> Partition:
+        """Split a hypothesis into children, keyed (name, child), which share its probability.
+
+        The fractions are those of `solve_split`, subject to `where`, unless they are given.
+
+        >>> Partition({"coin": 0.5}).split("coin", {"low": 0.2, "high": 0.6})["high"]
+        3/4
+        """
+        return self.refine({name: components}, fractions={name: fractions}, where={name: where})
+
+    def refine(
+        self, cells: object, *, fractions: object = None, where: object = None, prior: object = None
+    ) -> Partition:
+        """Cross this partition with a second: `cells[old][new]` is the likelihood of (old, new).
+
+        Each old hypothesis is split by its own minimisation, and one left out stays whole.
+        `fractions` and `where` are mappings by old hypothesis. Each keeps its probability, unless
+        `prior` drops that restriction by giving the probabilities of the new partition.
+
+        >>> cells = {"a": {"x": 0.1, "y": 0.5}, "b": {"x": 0.5, "y": 0.9}}
+        >>> Partition({"a": 0.2, "b": 0.6}).refine(cells).probability("x")
+        3/4
+        """
+        plans, shares, limits = (
+            {self._current(name): value for name, value in labelled(given, what).items()}
+            for given, what in (
+                (cells, "the cells"),
+                ({} if fractions is None else fractions, "fractions="),
+                ({} if where is None else where, "where="),
+            )
+        )
+        if not plans or (shares.keys() | limits.keys()) - plans.keys():
+            raise InputError("The cells must name each hypothesis that is to be split.")
+        hypotheses, splits = [], {}
+        for place, parent in enumerate(self._state.settled()):
+            if place not in plans:
+                hypotheses.append(parent)
+            elif prior is not None and shares.get(place) is None and limits.get(place) is None:
+                named = read_named(plans[place], f"the components of {parent.name!r}")
+                models = read_models(named, self.outcomes)[1]
+                hypotheses += [parent.child(n, m, ONE) for n, m in zip(named, models, strict=True)]
+            elif prior is not None:
+                raise InputError("With prior=, nothing is left for fractions= or where= to decide.")
+            else:
+                split, children = divide(
+                    parent, plans[place], self.outcomes, shares.get(place), limits.get(place)
+                )
+                splits[parent.name] = split
+                hypotheses += children
+        text = "split " + ", ".join(str(self._state.hypotheses[place].name) for place in plans)
+        if prior is not None:
+            hypotheses = reweigh(hypotheses, _read_prior(prior, [h.name for h in hypotheses]))
+            text += ", with new probabilities"
+        return self._changed(hypotheses, text + ".", splits=Values(splits.items(), "hypothesis"))
+
+    def merge(self) -> Partition:
+        """Merge the hypotheses whose likelihoods are equal. Their old names can still be asked for.
+
+        >>> dict(Partition({"a": 0.5, "b": 0.5, "c": 0.1}).merge())
+        {'a or b': 2/3, 'c': 1/3}
+        """
+        merged = merge_equal(self._state.settled())
+        return (
+            self if len(merged) == len(self) else self._changed(merged, "merged equal likelihoods.")
+        )
+
+    def replace(
+        self, likelihoods: object, *, where: object = None, prior: object = None
+    ) -> Partition:
+        """Replace the hypotheses with new ones: each old one is split into them, and they merge.
+
+        With `prior`, the old probabilities are dropped, and with them the old names.
+
+        >>> Partition({"a": 0.2, "b": 0.6}).replace({"low": 0.1, "high": 0.9})["high"]
+        3/8
+        """
+        given = read_named(likelihoods, "the new likelihoods")
+        if prior is not None:
+            if where is not None:
+                raise InputError("With prior=, nothing is left for where= to decide.")
+            models, priors = read_models(given, self.outcomes)[1], _read_prior(prior, tuple(given))
+            fresh = list(map(Hypothesis.new, given, models, priors))
+            return self._changed(fresh, "replaced the hypotheses, with new probabilities.")
+        parts = {
+            h.name: divide(h, given, self.outcomes, None, where) for h in self._state.settled()
+        }
+        columns = zip(*(children for _, children in parts.values()), strict=True)
+        splits = Values(((name, split) for name, (split, _) in parts.items()), "hypothesis")
+        return self._changed(
+            list(map(unite, given, columns)), "replaced the hypotheses.", splits=splits
+        )
+
+    def to_markov(self, name: Hashable = None) -> Partition:
+        """Change a Beta continuum of frequencies into one of two-state Markov chains.
+
+        Each frequency is split over the chains that have it, all at distance 0. The result prints
+        the prior that is chosen over them. `name` is needed only if there are several continua.
+
+        >>> chains = Partition.carnap(2).to_markov().update("0101010101")
+        >>> round(float(chains.predict(0)), 3)
+        0.849
+        """
+        hypotheses = self._state.settled()
+        places = [i for i, h in enumerate(hypotheses) if isinstance(h.model, Frequencies)]
+        if name is not None:
+            places = [i for i in places if i == self._current(name)]
+        alphas = getattr(hypotheses[places[0]].model, "alphas", ()) if len(places) == 1 else ()
+        if len(alphas) != 2 or not is_rational(alphas):
+            raise InputError(
+                "Name one hypothesis that is a Beta continuum with rational parameters, as in "
+                "Partition({'open': Beta(1, 1)}).to_markov('open')."
+            )
+        old, chains = hypotheses[places[0]], Chains(alphas[1], alphas[0])
+        chains.allows(Tally.empty([1]))
+        hypotheses[places[0]] = replace(old, model=chains)
+        text = f"changed {old.name} into Markov chains.\n{chains.describe(self.outcomes)}"
+        return self._changed(hypotheses, text)
+
+    def _scalars(self) -> tuple[Scalar, ...]:
+        return tuple(h.prior for h in self._state.settled())
+
+    def _chance_of(self, event: Node) -> list[Expr]:
+        return list(map(to_expr, self._within(from_node(event))))
+
+    def _revised(self, projection: Projection) -> Partition:
+        priors = [wrap(plain(value)) for value in projection.values()]
+        text = f"revised {projection._summary()}."
+        return self._changed(reweigh(self._state.settled(), priors), text, projection=projection)
+
+    def _table(self, exact: bool = False) -> Table:
+        state, outcomes = self._state, self.outcomes
+        long = (
+            len(self) > 1
+            and max(h.model.bits(state.tally) for h in state.hypotheses) > _MOST_BITS_SHOWN_EXACTLY
+        )
+        products: list[Factors] = state.products() if long and not exact else []
+        rough = products and all(is_rational(base for base, _ in p) for p in products)
+        shares = rough_shares(products) if rough else list(self.values())
+        laws = [_short(model, outcomes) for model in state.models]
+        notes = [line for change in self.changes for line in change._lines()]
+        if not long and len(outcomes) <= 4 and not has_symbols(self._scalars()):
+            shown = outcomes[1:] if outcomes == (0, 1) else outcomes
+            notes[:0] = [
+                f"P(next is {q}): {show(state.prediction(outcomes.index(q)))}" for q in shown
+            ]
+        title = f"Partition after {self.time:,} observation{'s' * (self.time != 1)}"
+        rows = zip(self, laws, shares, strict=True)
+        return Table(["hypothesis", "likelihood", "probability"], rows, title, notes)
+
+    def to_pandas(self) -> Any:
+        """Return the hypotheses as a DataFrame of exact values."""
+        return self._table(exact=True).to_pandas()
+
+
+def _restore(state: State, steps: Sequence[Step], earlier: Any = None) -> Partition:
+    partition = object.__new__(Partition)
+    vars(partition).update(_state=state, _history=linked(steps, earlier))
+    return partition
+
+
+def _read_prior(prior: object, names: Sequence[Hashable]) -> Sequence[Scalar]:
+    if prior is None or (isinstance(prior, str) and find_name(prior, ["equal"], "prior")):
+        return [ONE / len(names)] * len(names)
+    if isinstance(prior, Mapping):  # a child's name serves for its key
+        pairs = [name for name in names if isinstance(name, tuple) and len(name) == 2]
+        short = {
+            n[1]: n for n in pairs if n[1] not in names and sum(m[1] == n[1] for m in pairs) == 1
+        }
+        prior = {short.get(name, name): value for name, value in prior.items()}
+    return read_shares(prior, names, "the prior", "hypothesis")
+
+
+def _short(model: Model, outcomes: Outcomes) -> object:
+    if isinstance(model, Frequencies):
+        name, alphas = (
+            ("Beta", model.alphas[::-1]) if outcomes == (0, 1) else ("Dirichlet", model.alphas)
+        )
+        return f"{name}({', '.join(map(str, alphas))})"
+    law = model.public(outcomes)
+    if isinstance(model, Constant) and outcomes == (0, 1):
+        return law
+    return text if len(text := str(law)) <= 60 else text[:57] + "..."

@@ -1,0 +1,128 @@
+"""The state of a partition since its last change, and the steps that led to it."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import sympy as sp
+from sympy import Expr
+
+from exact_bayes.exact.implicit import dependable, plain
+from exact_bayes.exact.limits import require_at_most
+from exact_bayes.exact.linear import Scalar, is_rational, to_expr
+from exact_bayes.models.likelihoods import Factors, Model
+from exact_bayes.models.observations import Outcomes, Tally
+from exact_bayes.partitions.changes import Change
+from exact_bayes.partitions.hypotheses import Hypothesis
+from exact_bayes.partitions.weights import Weights, wrap
+
+MAX_BITS = 200_000_000  # in the exact weight of one hypothesis: about 60 million digits
+MAX_TOTAL_BITS = 4_000_000_000  # in the weights of all of them: 500 MB
+
+
+def require_short(models: Sequence[Model], tally: Tally) -> None:
+    """Refuse observations whose exact probability would not fit in memory."""
+    longest = max(model.bits(tally) for model in models)
+    require_at_most(longest, MAX_BITS, "bits in an exact probability")
+    require_at_most(longest * len(models), MAX_TOTAL_BITS, "bits in an exact posterior")
+
+
+@dataclass(frozen=True)
+class State:
+    """Hypotheses as they stood at time `since`, and what has been seen from then on.
+
+    Updating only adds to the tally. Probabilities are worked out when they are first read.
+    """
+
+    outcomes: Outcomes
+    hypotheses: tuple[Hypothesis, ...]
+    since: int
+    tally: Tally
+
+    @classmethod
+    def start(cls, outcomes: Outcomes, hypotheses: tuple[Hypothesis, ...], since: int = 0) -> State:
+        return cls(outcomes, hypotheses, since, Tally.empty({h.model.order for h in hypotheses}))
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return State, tuple(getattr(self, field.name) for field in fields(self))
+
+    @property
+    def time(self) -> int:
+        return self.since + self.tally.length
+
+    @cached_property
+    def places(self) -> dict[Hashable, int]:
+        return {h.name: place for place, h in enumerate(self.hypotheses)}
+
+    @cached_property
+    def models(self) -> list[Model]:
+        """The law of the future under each hypothesis."""
+        return [h.model.after(self.tally) for h in self.hypotheses]
+
+    def products(self) -> list[Factors]:
+        """Return prior times likelihood for each hypothesis, unmultiplied."""
+        return [[(h.prior, 1), *h.model.factors(self.tally)] for h in self.hypotheses]
+
+    @cached_property
+    def _weights(self) -> Weights:
+        return Weights(self.products())
+
+    @property
+    def _is_unmoved(self) -> bool:
+        return not self.tally.length or len(self.hypotheses) == 1
+
+    def probability(self, place: int) -> Expr:
+        if self._is_unmoved:
+            return dependable(to_expr(self.hypotheses[place].prior))
+        return self._weights.share(place)
+
+    def mean(self, values: Sequence[Scalar]) -> Expr:
+        """Return the mean of one value for each hypothesis, under their probabilities."""
+        if all(value == values[0] for value in values):
+            return dependable(to_expr(values[0]))
+        if self._is_unmoved and not is_rational(h.prior for h in self.hypotheses):
+            pairs = zip(self.hypotheses, values, strict=True)
+            return dependable(sp.Add(*(to_expr(h.prior) * to_expr(value) for h, value in pairs)))
+        return self._weights.mean(values)
+
+    def prediction(self, place: int) -> Expr:
+        return self.mean([model.chances()[place] for model in self.models])
+
+    @property
+    def predictions(self) -> list[Expr]:
+        return list(map(self.prediction, range(len(self.outcomes))))
+
+    def evidence(self) -> Expr:
+        """Return the probability of what has been seen since the last change."""
+        require_short([h.model for h in self.hypotheses], self.tally)
+        return self._weights.total() if self.tally.length else sp.S.One
+
+    def settled(self) -> list[Hypothesis]:
+        """Return the hypotheses with the observations absorbed, ready for a change."""
+        return [
+            replace(h, model=model, prior=wrap(plain(self.probability(place))))
+            for place, (h, model) in enumerate(zip(self.hypotheses, self.models, strict=True))
+        ]
+
+
+#: The first state, a sequence, counts, or a change with the states before and after it.
+Step: TypeAlias = State | str | dict[int, int] | tuple[State, Change, State]
+
+
+def linked(steps: Iterable[Step], earlier: Any = None) -> Any:
+    """Add steps to a history of nested pairs, which its partitions share."""
+    for step in steps:
+        earlier = (earlier, step)
+    return earlier
+
+
+def unlinked(history: Any) -> list[Any]:
+    """Return the steps of a history, oldest first."""
+    steps = []
+    while history is not None:
+        history, step = history
+        steps.append(step)
+    return steps[::-1]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 from exact_bayes.checking.decide import Problem, decide
@@ -9,11 +10,12 @@ from exact_bayes.checking.language.events import Events
 from exact_bayes.checking.language.reading import chance
 from exact_bayes.checking.language.terms import FALSE, Term, all_of, negation, relation
 from exact_bayes.checking.session import DEFAULT_SECONDS, Session, read_seconds
-from exact_bayes.checking.verdict import ModelSearch, Verdict, verdict_of
+from exact_bayes.checking.verdict import ModelSearch, Verdict, exact_text, verdict_of
 from exact_bayes.exact.errors import InputError
 from exact_bayes.exact.limits import require_at_most
 from exact_bayes.exact.numbers import is_collection
 
+_GIVEN = re.compile(r"^\s*given\s", re.IGNORECASE)
 _MOST_REGULAR_EVENTS = 8
 
 
@@ -23,7 +25,10 @@ def as_list(given: Any) -> list[Any]:
         raise InputError('Premises are statements, as in ["x > 0", "n integer"], not a mapping.')
     sources = [] if given is None else list(given) if is_collection(given) else [given]
     lines = (s.splitlines() if isinstance(s, str) and s is given else [s] for s in sources)
-    return [s for group in lines for s in group if not isinstance(s, str) or s.strip()]
+    kept = (s for group in lines for s in group if not isinstance(s, str) or s.strip())
+    return [
+        _GIVEN.sub(lambda word: " " * len(word[0]), s) if isinstance(s, str) else s for s in kept
+    ]
 
 
 def check(claim: Any, given: Any = (), *, timeout: float = DEFAULT_SECONDS) -> Verdict:
@@ -42,7 +47,7 @@ def check(claim: Any, given: Any = (), *, timeout: float = DEFAULT_SECONDS) -> V
     """
     session, premises = Session(seconds=read_seconds(timeout)), as_list(given)
     (formula,) = session.statements([*premises, claim], len(premises))
-    text = " ".join(claim.split()) if isinstance(claim, str) else str(formula)
+    text = " ".join(claim.split()) if isinstance(claim, str) else exact_text(claim)
     outcome = session.decide(formula, [formula])
     if outcome.status == "vacuous":
         raise InputError(

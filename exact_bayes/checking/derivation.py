@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import sympy as sp
 
 from exact_bayes.checking.claims import as_list
+from exact_bayes.checking.language.domain import conditions
 from exact_bayes.checking.language.reading import Function
 from exact_bayes.checking.language.terms import RELATIONS, Term, all_of, relation, substitute, var
 from exact_bayes.checking.lines import Line, located, read_lines
@@ -132,6 +133,8 @@ class _Run:
             session.defined[name] = session.value(tree)
             return
         parameters = [name_key(part.strip()) for part in head[2].split(",")]
+        if name in ("P", "Pr"):
+            raise InputError("a probability is not a name. Fix it with `given P(...) = ...`.")
         own = {parameter: var(f"{parameter}`{name}") for parameter in parameters}
         if len(own) < len(parameters):
             raise InputError(f"the parameters of {name} must have different names.")
@@ -154,7 +157,7 @@ class _Run:
             verdict = session.with_figures(
                 verdict, (left.term, left.tree), (right.term, right.tree)
             )
-        if verdict.status == "proved":
+        if verdict.status == "proved" and conditions(left.term):
             self.domain.append(left.term)
         self.record(line, verdict)
         self.sides.append(right)

@@ -113,7 +113,16 @@ class Session(Scope):
                     f"A claim or premise is text or a SymPy relation, not {source!r:.60}."
                 )
         trees = self.parse_all({p: source for p, source in enumerate(sources) if p not in read})
-        self.last_tree = trees.get(len(sources) - 1)
+        last = self.last_tree = trees.get(len(sources) - 1)
+        if (
+            last
+            and last.kind == "given"
+            and last.children[0].kind != "independent"
+            and premises < len(sources)
+        ):
+            trees[premises], inline = self.last_tree, _ = last.children  # "claim given premise"
+            self.declare(inline)
+            self.premises.append(self.premise(inline))
         for place, tree in trees.items():
             if place < premises:
                 self.declare(tree)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 import sympy as sp
+from sympy.printing.str import StrPrinter
 
 from exact_bayes.checking.budget import Budget, OutOfTime, TooHard
 from exact_bayes.checking.decide import Outcome, exact_value
@@ -42,11 +43,17 @@ def truth_of(status: Status) -> bool:
     return status == "proved"
 
 
-def exact_text(value: sp.Expr) -> str:
-    """Return a number as briefly as stays exact, or as a decimal if it is very long."""
-    numbers = value.atoms(sp.Rational)
-    too_long = any(max(abs(r.p), r.q).bit_length() > _LONGEST_BITS for r in numbers)
-    return show(value) if too_long else str(value)
+class _Brief(StrPrinter):
+    def _print_Rational(self, number: sp.Rational) -> str:
+        is_long = max(abs(number.p), number.q).bit_length() > _LONGEST_BITS
+        return f"({show(number)})" if is_long else str(number)
+
+    _print_Integer = _print_Rational
+
+
+def exact_text(value: sp.Basic) -> str:
+    """Return a SymPy object as exact text, but with decimals for numbers that are very long."""
+    return str(_Brief().doprint(value))
 
 
 class Model(Displayed, Mapping[str, sp.Expr]):
@@ -64,7 +71,7 @@ class Model(Displayed, Mapping[str, sp.Expr]):
         self._point, self._events = point, events
         self._items = {stem_of(name): value for name, value in values.items()}
         self._variables = frozenset(self._items)
-        for atom in range(1 << len(events.names) if events.names else 0):
+        for atom in events.in_table_order():
             share = to_sympy(as_term(point.atoms[atom])) if atom in point.atoms else sp.S.Zero
             name = events.describe(atom)
             self._items[f"P({name})" if name in self._variables else name] = share

@@ -130,6 +130,11 @@ def test_a_refutation_says_how_it_read_the_claim():
     assert "truncated" in repr(check("2/3 ≈ 0.66"))
 
 
+def test_other_ways_to_write_premises_and_probabilities():
+    assert check("n^2 >= n", ["given n integer"]) and check("n^2 >= n given n is an integer")
+    assert check("p(A|B) = p(B|A) p(A)/p(B)") and check("P[A] <= 1")
+
+
 def test_latex_keeps_the_names_of_plain_premises():
     assert check(r"\frac{LR}{1 + LR} < 1", "LR > 0")
     assert check(r"(a + b)^{2} = a^2 + 2ab + b^2")
@@ -139,6 +144,10 @@ def test_latex_keeps_the_names_of_plain_premises():
     ("claim", "given", "message"),
     [
         ("x + 1", [], "not a statement"),
+        ("x^2 > 0 where x > 0", [], "'where' has no meaning"),
+        ("P(wet grass) <= 1", [], "backticks"),
+        ("E[X + Y] = E[X] + E[Y]", [], "expectations"),
+        ("p[1 - p] <= 1/4", [], "subscript"),
         ("P(X > 1) <= 1", [], "Give this event a name"),
         ("P(AB) = P(A) P(B|A)", [], "Write A and B"),
         ("f(x) = f(y)", [], "not a known function"),

@@ -34,9 +34,20 @@ def _power_conditions(term: Term) -> list[Term]:
     return [call("defined", cases, term)]
 
 
+def _is_conditional(term: Term) -> bool:
+    """Say whether a term is one probability over another."""
+    return (
+        term.op == "mul"
+        and [arg.op for arg in term.args] == ["P", "inv"]
+        and term.args[1].args[0].op == "P"
+    )
+
+
 def _own_conditions(term: Term) -> list[Term]:
     args = term.args
     match term.op:
+        case "inv" if _is_conditional(args[0]):
+            return [relation(args[0].args[0], ">")]
         case "inv":
             return [relation(args[0], ">" if args[0].op == "P" else "!=")]
         case "log":

@@ -101,6 +101,11 @@ class Events:
 
         return rewrite(term, rule)
 
+    def in_table_order(self) -> list[int]:
+        """Return the atoms as a truth table lists them, the last event changing fastest."""
+        choices = ((0, 1 << place) for place in range(len(self.names)))
+        return [sum(bits) for bits in itertools.product(*choices) if bits]
+
     def describe(self, atom: int) -> str:
         """Return an atom as text, such as `A and not B`."""
         return " and ".join("not " * (atom >> i & 1) + name for i, name in enumerate(self.names))

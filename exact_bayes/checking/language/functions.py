@@ -32,7 +32,7 @@ from exact_bayes.exact.errors import InputError
 from exact_bayes.exact.formula.functions import MAX_DERIVATIVE_ORDER
 from exact_bayes.exact.limits import require_at_most
 
-_MOST_WRITTEN_OUT = 64
+_MOST_WRITTEN_OUT = 1000  # parts; a longer sum is kept as a sum
 
 
 def raised(base: Term, exponent: Term) -> Term:
@@ -107,9 +107,13 @@ def bind(op: str, body: Term, name: str, low: Term, high: Term) -> Term:
     first, last = whole(low), whole(high)
     if op == "sum" and high == INFINITY:
         return infinite_sum(term)
-    if first is None or last is None or (last - first > _MOST_WRITTEN_OUT and "P" not in body.ops):
+    if (
+        first is None
+        or last is None
+        or ((last - first) * body.size > _MOST_WRITTEN_OUT and "P" not in body.ops)
+    ):
         return term
-    require_at_most(last - first, 1000, "terms in a sum of probabilities")
+    require_at_most((last - first) * body.size, 20_000, "parts in a sum of probabilities")
     return (add if op == "sum" else mul)(*(body_at(term, num(k)) for k in range(first, last + 1)))
 
 

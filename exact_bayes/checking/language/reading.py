@@ -44,6 +44,7 @@ from exact_bayes.exact.precision import to_fmpq
 
 CONSTANTS = {"pi": PI, "e": call("exp", ONE)}
 _CONNECTIVES = ("and", "or", "not", "implies", "iff")
+_MOMENTS = ("E", "V", "Var", "Cov")
 _MOST_INDEPENDENT = 8
 #: A term, and the tree that it was read from if it was text.
 Typed = tuple[Term, Node | None]
@@ -65,14 +66,11 @@ def chance(event: Term, given: Term | None = None) -> Term:
 
 
 def printed_side(left: Typed, right: Typed) -> tuple[Printed, Term] | None:
-    """Return the figure on one side of `≈` and the value on the other; of two, the coarser."""
-    pairs = [
-        (Printed.from_text(tree.text), other[0])
-        for (_, tree), other in ((right, left), (left, right))
-        if tree
-    ]
-    found = [(printed, value) for printed, value in pairs if printed]
-    return max(found, key=lambda pair: pair[0].step, default=None)
+    """Return the figure on one side of `≈`, the right if it can be, and the value on the other."""
+    for (_, tree), (value, _) in ((right, left), (left, right)):
+        if tree and (printed := Printed.from_text(tree.text)):
+            return printed, value
+    return None
 
 
 def _is_constant(node: Node) -> bool:
@@ -175,9 +173,23 @@ class Scope:
             case "index" if isinstance(known := self.defined.get(name_key(node.value)), Mapping):
                 return self._part(known, children[0])
             case "index":
+                if children[0].kind == "add" and node.value in {
+                    n.value for n in children[0].walk()
+                }:
+                    raise node.error("this is read as a subscript. For a product, use '*'.")
                 if name_key(node.value) in self.defined:
                     raise node.error(f"{node.value} has no parts. For a product, use '*'.")
-                return indexed(node.value, tuple(map(self._index, children)))
+                indices = tuple(map(self.term, children))
+                if (
+                    any(
+                        name[0].isupper() and name not in self.indices
+                        for i in indices
+                        for name in i.free
+                    )
+                    and node.value in _MOMENTS
+                ):
+                    raise node.error("expectations are outside the language. Write the sum out.")
+                return indexed(node.value, indices)
             case "add":
                 return add(*map(self._term, children))
             case "mul":
@@ -193,17 +205,6 @@ class Scope:
             case "call":
                 return self._call(node)
         raise node.error(f"a number or an expression is needed here, not {node.text!r}.")
-
-    def _index(self, node: Node) -> Term:
-        index = self.term(node)
-        if (
-            node.kind not in ("name", "number")
-            and not index.free & self.indices
-            and index.op == "add"
-            and index.args[0].op == "mul"
-        ):
-            raise node.error("this is read as an index. For a product, put '*' before the bracket.")
-        return index
 
     def _factors(self, nodes: tuple[Node, ...]) -> list[Term]:
         factors, pending = [], list(nodes)

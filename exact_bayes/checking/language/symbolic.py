@@ -31,9 +31,11 @@ from exact_bayes.checking.language.terms import (
 from exact_bayes.exact.errors import InputError
 from exact_bayes.exact.formula import functions as safely
 from exact_bayes.exact.formula.spelling import function_named, name_key
+from exact_bayes.exact.limits import require_at_most
 from exact_bayes.exact.precision import LOCK, from_fmpq, to_fmpq
 
 _BINDERS = {sp.Sum: "sum", sp.Product: "product", sp.Integral: "integral"}
+_LARGEST_IFF = 10_000  # each side is written twice, so nesting doubles the size
 _ASSUMPTIONS = {"positive": ">", "negative": "<", "nonnegative": ">=", "nonpositive": "<="}
 
 
@@ -48,6 +50,7 @@ def connect(kind: str, parts: list[Term]) -> Term:
             return negation(parts[0])
         case "implies":
             return any_of(negation(parts[0]), parts[1])
+    require_at_most(sum(part.size for part in parts), _LARGEST_IFF, "parts in the sides of 'iff'")
     pairs = zip(parts, parts[1:] + parts[:1], strict=True)
     return all_of(*(any_of(negation(a), b) for a, b in pairs))
 

@@ -76,7 +76,7 @@ class Judge:
         with working(self.bits):
             finding = self._finding(point, as_equal, self.goal)
         if ties and finding == "fails":
-            return self.exactly(point)
+            finding = self.exactly(point)
         if self.witness is None and finding in ("holds", "fails") and not ties:
             self.witness = point
         elif self.witness is None and finding != "outside":

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from exact_bayes.exact.errors import InputError
 from exact_bayes.exact.formula.scanner import MAX_DEPTH, Token
-from exact_bayes.exact.formula.spelling import ARITIES
+from exact_bayes.exact.formula.spelling import ARITIES, is_letter
 from exact_bayes.exact.formula.tokens import tokenize
 from exact_bayes.exact.formula.tree import Node, error_at
 from exact_bayes.exact.limits import require_at_most
@@ -95,6 +95,8 @@ def _is_complement(exponent: Node) -> bool:
 def _as_event(node: Node) -> Node:
     """Read the notations that only events have: `A^c` for `not A`, `A B` for `A and B`."""
     if node.kind == "mul" and all(factor.juxtaposed for factor in node.children[1:]):
+        if any(f.kind == "name" and not is_letter(f.value) for f in node.children):
+            raise node.error("write 'and' between two events, or put one name in backticks.")
         events = tuple(replace(_as_event(factor), juxtaposed=False) for factor in node.children)
         return replace(node, kind="and", children=events)
     if node.kind == "pow" and _is_complement(node.children[1]):

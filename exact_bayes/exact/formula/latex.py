@@ -179,6 +179,11 @@ class _Rewriter:
         else:
             tokens = self.subscripted(token) if token.type == "WORD" else [token]
         self.depth -= 1
+        if tokens[-1].type == "CLOSE" and token.type in ("COMMAND", "POWER"):
+            end = tokens[-1].end  # take in the braces that were dropped
+            while end < self.peek().start and self.source[end] == "}":
+                end += 1
+            tokens[-1] = tokens[-1]._replace(end=end)
         return tokens
 
     def subscripted(self, name: Token) -> list[Token]:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cached_property
 
 from exact_bayes.exact.formula.latex import is_latex, scan_latex
 from exact_bayes.exact.formula.scanner import MAX_DEPTH, MAX_LENGTH, Token, scan
@@ -35,6 +37,16 @@ _TYPES = frozenset(
     ]
 )
 _FILLERS = frozenset(["is", "are", "a", "an", "of", "number", "numbers"])
+#: Words that would otherwise be read as factors, as in `x > 0 where y > 0`.
+_PROSE = frozenset(
+    re.findall(
+        r"\w+",
+        """
+    if then else where when whenever for forall exists provided assuming assume suppose let since
+    because so thus hence therefore unless is are by mod
+""",
+    )
+)
 _OPERAND_ENDS = frozenset({"NUMBER", "NAME", "CLOSE", "POSTFIX", "ABS_CLOSE", "TYPE"})
 _CLOSERS = {"(": ")]", "[": "])", "{": "}"}  # mixed brackets are half-open intervals
 
@@ -88,15 +100,30 @@ class _Classifier:
             -1
         ].events
 
-    def has_comma(self, position: int) -> bool:
-        """Say whether a bracket opens at `position` and holds a comma of its own."""
-        depth = 0
+    def count_inside(self, position: int, wanted: str) -> int:
+        """Count the tokens of one type directly inside the bracket that opens at `position`."""
+        depth = count = 0
         for index in range(position, len(self.raw)):
             kind = self.raw[index].type
             depth += (kind == "OPEN") - (kind == "CLOSE")
-            if depth <= 0 or (depth == 1 and kind == "COMMA"):
-                return depth == 1
-        return False
+            count += depth == 1 and kind == wanted
+            if not 0 < depth <= MAX_DEPTH:
+                break
+        return count
+
+    @cached_property
+    def has_small_p(self) -> bool:
+        """Whether some `p(A|B)` shows that `p` stands for a probability."""
+        places = (place for place, token in enumerate(self.raw) if token.value == "p")
+        return any(self.count_inside(place + 1, "BAR") % 2 for place in places)
+
+    def is_probability(self, name: str, following: list[Token]) -> bool:
+        bracket = following[0].value if following and following[0].type == "OPEN" else ""
+        if name == "P" and bracket == "[":  # P[A] is a probability, and P[i] a subscript
+            return any(t.type == "NOT" or t.value[:1].isupper() for t in following[1:])
+        if name == "p":
+            return bracket == "(" and self.has_small_p
+        return (name in ("P", "Prob") and bracket == "(") or (name == "Pr" and bool(bracket))
 
     def word(self, token: Token, position: int) -> Token:
         following = self.raw[position + 1 : position + 4]
@@ -114,12 +141,12 @@ class _Classifier:
             first = next((word for word in words if word not in _FILLERS), "")
             if name.removesuffix("s") in _TYPES:
                 return token._replace(type="TYPE", value=name.removesuffix("s"))
-            declares = first.removesuffix("s") in _TYPES or first == "independent"
+            declares = first.removesuffix("s") in _TYPES
             if name in _FILLERS and (declares or self.last == "TYPE"):
                 return token._replace(type="FILLER")
         if bracket and name in self.functions and name != "P":
             return token._replace(type="FUNCTION")
-        if (name in ("P", "Pr", "Prob") and bracket == "(") or (name == "Pr" and bracket):
+        if self.is_probability(name, following):
             return token._replace(type="FUNCTION", value="P")
         if bracket == "(" and lower in ("indep", "independent"):
             return token._replace(type="FUNCTION", value="independent")
@@ -128,7 +155,9 @@ class _Classifier:
             function or " ", token.start
         ):
             # As letters, γ(1 - p) and β(1 - p) are products, and B(a, b) is the beta function.
-            function = "beta" if name != "gamma" and self.has_comma(position + 1) else None
+            function = (
+                "beta" if name != "gamma" and self.count_inside(position + 1, "COMMA") else None
+            )
         if function in PREFIX_FUNCTIONS and after.type == "POWER":
             raise error_at(self.source, token.start, f"write a power of {name} as {name}(x)^2.")
         if function and (bracket == "(" or (bracket and function in PREFIX_FUNCTIONS)):
@@ -138,6 +167,12 @@ class _Classifier:
             return token._replace(type="PREFIX", value=function)
         if bracket == "[" and after.start == token.end:
             return token._replace(type="INDEXED")
+        is_prose = lower in _PROSE or (len(name) > 2 and lower in _INFIX_WORDS)
+        if is_prose and (self.after_operand or after.type in ("WORD", "NUMBER", "OPEN")):
+            problem = (
+                f"the word {name!r} has no meaning here. If it is a name, put it in backticks."
+            )
+            raise error_at(self.source, token.start, problem)
         return token._replace(type="NAME")
 
     def bar(self, token: Token) -> str:

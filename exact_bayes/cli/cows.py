@@ -25,10 +25,10 @@ def report() -> str:
         [
             "Theory change: contaminated cows",
             "",
-            "The rate is 0.4 in an untreated herd and 0.2 in a treated one. Five tests are positive.",
+            "The rate is 0.4 if the herd is untreated, else 0.2. Five tests are positive.",
             _table(first, "treated", 1),
             "",
-            "Treatment turns out to be careless (rate 0.9) or careful (rate 0.025). The nearest split",
+            "Treatment is either careless (rate 0.9) or careful (rate 0.025). The nearest split",
             f"solves {careless} * p10 + {careful} * (1 - p10) = {split.target[1]}, "
             f"so p10 = {split['careless']}, at distance {show(split.distance)}.",
             "",

@@ -110,7 +110,7 @@ def _follow(program: Program, kind: type[_Floats], bits: int) -> Guess | None:
         x, s, y = (kind.rounded(v + length * dv) for v, dv in ((x, dx), (s, ds), (y, dy)))
         centring = kind.number(max(min(one / 10, gap**0.5), min((1 - length) ** 2, one / 2)))
 
-    # Where only one of x and s vanishes their ratio is about gap or 1 / gap. Where both do, about 1.
+    # If only one of x and s vanishes, x / s is about gap or 1 / gap. Where both do, about 1.
     ratios, margin = (x / s).tolist(), gap**0.25
     if not all(ratio > 0 for ratio in ratios):
         return None

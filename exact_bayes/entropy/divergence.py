@@ -41,7 +41,7 @@ def cross_entropy(new: object, old: object) -> Expr:
     >>> cross_entropy([0.5, 0.5], [0.2, 0.8])
     log(5/4)
     >>> cross_entropy({"a": 1, "b": 0}, {"b": 0.75, "a": 0.25})
-    log(4)
+    2*log(2)
     """
     given = [("the new distribution", new), ("the old distribution", old)]
     _, rows = read_aligned(

@@ -13,7 +13,7 @@ from exact_bayes.exact.display import Displayed, Table
 from exact_bayes.exact.implicit import dependable
 from exact_bayes.exact.linear import ZERO, Row, dot, row_reduce, to_expr
 from exact_bayes.exact.simplex import Polytope
-from exact_bayes.models.likelihoods import in_order, read_distribution
+from exact_bayes.models.likelihoods import read_shares
 
 
 class Family(Frozen, Displayed):
@@ -109,8 +109,7 @@ class Family(Frozen, Displayed):
         return tuple(sp.Eq(*pair, evaluate=False) for pair in sides)
 
     def __contains__(self, fractions: object) -> bool:
-        what, count = "the fractions", len(self._columns)
-        point = in_order(read_distribution(fractions, what), tuple(self._solution.names), what)
+        point, count = read_shares(fractions, self._solution.names), len(self._columns)
         shares = [point[j] for j in self._columns]
         gaps = ((row[-1] - dot(row[:count], shares), any(row[count:-1])) for row in self._system)
         return all(gap >= 0 if loose else not gap for gap, loose in gaps)

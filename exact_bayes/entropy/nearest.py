@@ -105,7 +105,7 @@ class Nearest:
                 leaders.append(cell)
 
     def _adopt(self, conditions: list[Form]) -> bool:
-        """Move to the part of the flat that obeys `conditions`, if the minimum is provably there."""
+        """Move to the part of the flat that obeys `conditions`, if it holds the minimum."""
         flat = self.flat
         if not conditions or flat.size * len(flat.free) > _LARGEST_RESTRICTED:
             return False
@@ -184,7 +184,9 @@ class Nearest:
             return list(map(self._implicit, forms))
         (free,) = self.flat.free
         line = closed_form(self._minimiser, leading)
-        if line is None and sum(free in form for form in forms) > 2:
+        moving = [form for form in forms if free in form]
+        # SymPy would lose a tiny value that is written as the complement of a large one.
+        if line is None and (len(moving) > 2 or any(map(self._is_tiny, moving))):
             return list(map(self._implicit, forms))
         pairs = [(form.get(CONSTANT, ZERO), form.get(free, ZERO)) for form in forms]
         if line is not None:
@@ -192,6 +194,9 @@ class Nearest:
         # On a line, one unknown serves for all, and so fractions visibly sum to 1.
         unknown, shift, scale = self._implicit(leading), leading.get(CONSTANT, ZERO), leading[free]
         return [to_expr(a - b * shift / scale) + to_expr(b / scale) * unknown for a, b in pairs]
+
+    def _is_tiny(self, form: Form) -> bool:
+        return not self._minimiser.enclose(form.items(), self._bits) > 1e-9
 
     def _implicit(self, form: Form) -> sp.Expr:
         if set(form) <= {CONSTANT}:

@@ -6,8 +6,10 @@ exactly, and the Karush-Kuhn-Tucker conditions, which suffice for a convex probl
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from operator import mul
 from typing import Any
 
 from flint import arb, fmpq
@@ -119,6 +121,8 @@ def _proposals(program: Program) -> Iterator[tuple[int, Guess | None]]:
     elif rows is not None and len(program.equations) == 1 and min(width, len(program.target)) <= 2:
         below = rows[0][0] * sum(program.target) < program.target[0]
         first = frozenset([(max if below else min)(range(width), key=lambda j: rows[j][0])])
+    elif rows is not None and len(program.equations) == 1:
+        first = _lone_component(rows, program.target)
     if first is not None:
         yield 0, Guess(first, first, [0] * width, [0] * width)
 
@@ -127,6 +131,19 @@ def _proposals(program: Program) -> Iterator[tuple[int, Guess | None]]:
     independent = replace(program, equations=row_reduce(program.equations)[0])
     for bits in _SEARCH_BITS:
         yield bits, propose(independent, bits)
+
+
+def _lone_component(rows: list[Row], target: Row) -> frozenset[int] | None:
+    """Return the nearest component, if in floats no mixture seems nearer."""
+    chances, wanted = [list(map(float, row)) for row in rows], list(map(float, target))
+    if min(wanted) < 1e-300:
+        return None
+    logs = [
+        [math.log((g or 1e-300) / t) for g, t in zip(row, wanted, strict=True)] for row in chances
+    ]
+    least, best = min((sum(map(mul, row, logs[j])), j) for j, row in enumerate(chances))
+    alone = all(sum(map(mul, row, logs[best])) >= least for row in chances)
+    return frozenset([best]) if alone else None
 
 
 def _exactly(value: Any) -> fmpq:

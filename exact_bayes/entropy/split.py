@@ -21,12 +21,12 @@ from exact_bayes.exact.errors import InputError
 from exact_bayes.exact.implicit import dependable
 from exact_bayes.exact.limits import require_at_most
 from exact_bayes.exact.linear import Row, Scalar, dot, has_symbols, is_rational, to_expr
-from exact_bayes.exact.names import find_name, listing
+from exact_bayes.exact.names import listing
 from exact_bayes.exact.numbers import is_collection, labelled, read_probability
 from exact_bayes.models.likelihoods import (
     as_given,
     read_aligned,
-    read_distribution,
+    read_shares,
     refuse_results,
 )
 from exact_bayes.models.observations import Outcomes
@@ -108,8 +108,9 @@ class Split(Named):
         if not allowed:
             culprits = [self._outcomes[q] for q in forbidden if any(row[q] for row in rows)]
             raise InputError(
-                f"Every component allows an outcome that the target rules out ({listing(culprits)}), "
-                "so every split is at infinite distance. Add a component that rules it out too."
+                f"Every component allows an outcome that the target rules out "
+                f"({listing(culprits)}), so every split is at infinite distance. "
+                "Add a component that rules it out too."
             )
         why = "it allows an outcome that the target rules out"
         return Solution(self._names, rows, target, constraints, allowed, why)
@@ -259,22 +260,6 @@ class Split(Named):
         return Table(headers, rows, f"Split {self._summary()}", where + self._notes())
 
 
-def read_shares(
-    shares: object, names: Sequence[Hashable], what: str = "the fractions", noun: str = "component"
-) -> tuple[Scalar, ...]:
-    """Read a distribution over `names`, by name or in their order."""
-    read = read_distribution(shares, what)
-    positional = not hasattr(shares, "items")
-    if not positional:
-        known = set(names)
-        read = {k if k in known else find_name(k, names, noun): value for k, value in read.items()}
-        if missing := [name for name in names if name not in read]:
-            raise InputError(f"There is no value for {listing(missing)} in {what}. Give 0 if so.")
-    if len(read) != len(names):
-        raise InputError(f"There are {len(read)} values in {what}, for {listing(names)}.")
-    return tuple(read.values() if positional else map(read.__getitem__, names))
-
-
 def read_components(components: object) -> dict[Hashable, Any]:
     """Return the components by name, unread."""
     refuse_results(components, "the components")
@@ -365,7 +350,7 @@ def solve_component(target: object, components: object, fractions: object) -> An
         if not has_symbols([chance]) and chance < 0:
             raise InputError(
                 f"No likelihood of {name!r} gives the target: outcome {outcome!r} would need the "
-                f"chance {chance}. The other components already give it too much; lower their fractions."
+                f"chance {chance}. The others already give it too much; lower their fractions."
             )
     found = as_given(row, outcomes)
     return Values(found.items(), "outcome") if isinstance(found, dict) else dependable(found)

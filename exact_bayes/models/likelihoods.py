@@ -60,6 +60,22 @@ def read_distribution(values: object, what: str) -> Chances:
     return {label: scalar(chance) for label, chance in read_probabilities(given, what).items()}
 
 
+def read_shares(
+    shares: object, names: Sequence[Hashable], what: str = "the fractions", noun: str = "component"
+) -> tuple[Scalar, ...]:
+    """Read a distribution over `names`, by name or in their order."""
+    read = read_distribution(shares, what)
+    positional = not hasattr(shares, "items")
+    if not positional:
+        known = set(names)
+        read = {k if k in known else find_name(k, names, noun): value for k, value in read.items()}
+        if missing := [name for name in names if name not in read]:
+            raise InputError(f"There is no value for {listing(missing)} in {what}. Give 0 if so.")
+    if len(read) != len(names):
+        raise InputError(f"There are {len(read)} values in {what}, for {listing(names)}.")
+    return tuple(read.values() if positional else map(read.__getitem__, names))
+
+
 def read_likelihood(value: object, what: str) -> Chances:
     """Read the chance of outcome 1 out of 0 and 1, a sequence of chances, or a mapping of them."""
     chance = _plain_chance(value)

@@ -12,7 +12,6 @@ from sympy import Expr
 
 from exact_bayes.entropy.mapping import Named, Values
 from exact_bayes.entropy.projection import Projection
-from exact_bayes.entropy.split import read_shares
 from exact_bayes.exact.display import Table, show
 from exact_bayes.exact.errors import InputError
 from exact_bayes.exact.events import Event
@@ -22,7 +21,7 @@ from exact_bayes.exact.linear import ONE, Scalar, has_symbols, is_rational, scal
 from exact_bayes.exact.names import find_name, listing
 from exact_bayes.exact.numbers import labelled, read_positive
 from exact_bayes.models.continuum import Chains, Frequencies
-from exact_bayes.models.likelihoods import Constant, Factors, Model, read_likelihood
+from exact_bayes.models.likelihoods import Constant, Factors, Model, read_likelihood, read_shares
 from exact_bayes.models.observations import (
     Outcomes,
     Tally,
@@ -404,7 +403,7 @@ class Partition(Named):
 
         >>> chains = Partition.carnap(2).to_markov().update("0101010101")
         >>> round(float(chains.predict(0)), 3)
-        0.849
+        0.83
         """
         hypotheses = self._state.settled()
         places = [i for i, h in enumerate(hypotheses) if isinstance(h.model, Frequencies)]

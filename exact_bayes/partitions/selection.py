@@ -59,7 +59,7 @@ def _best_table(
 ) -> list[list[int]]:
     """Minimise sum (n[m][q] - sizes[m] * rows[m][q])^2 / sizes[m], with both margins fixed.
 
-    The cost is convex in each entry, so a table is best once no cycle of unit exchanges improves it.
+    The cost is convex in each entry, so a table is best once no cycle of exchanges improves it.
     """
     table, left = [], list(counts)
     for size in sizes:
@@ -87,7 +87,7 @@ def _best_table(
 
 
 def _negative_cycle(costs: dict[tuple[int, int], Scalar], size: int) -> list[tuple[int, int]]:
-    """Return the edges of a cycle of negative cost, if there is one, by Bellman and Ford's method."""
+    """Return the edges of a cycle of negative cost, if any, by Bellman and Ford's method."""
     reach, before, last = [fmpq(0)] * size, {}, -1
     for _ in range(size):
         last = -1

@@ -4,7 +4,7 @@ Each step is an identity, so a proof is sound. Failing to find one says nothing.
 """
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import sympy as sp
 from flint import arb
@@ -14,6 +14,7 @@ from exact_bayes.exact.precision import working
 
 _MOST_BITS = 1 << 18
 _MOST_OPERATIONS = 2000
+_LONGEST_SHIFT = 2000
 
 
 def _is_algebraic(expr: sp.Expr) -> bool:
@@ -129,6 +130,35 @@ def _with_independent_logs(expr: sp.Expr) -> sp.Expr:
     )
 
 
+def _lowest_gamma(x: sp.Expr) -> sp.Expr:
+    """Write gamma at a rational by its value in (0, 1/2], where the reflection's sine is simple."""
+    if not x.is_Rational or x.is_Integer or abs(x) > _LONGEST_SHIFT:
+        return sp.gamma(x, evaluate=bool(x.is_Integer and 0 < x <= _LONGEST_SHIFT))
+    base = x % 1
+    reflects = 2 * base > 1 and base.q in (3, 4, 5, 6, 8, 10, 12)
+    value = sp.pi / sp.sin(sp.pi * base) / sp.gamma(1 - base) if reflects else sp.gamma(base)
+    return value * sp.rf(base, x - base)
+
+
+_THROUGH_GAMMA: dict[type, Callable[..., sp.Expr]] = {
+    sp.gamma: _lowest_gamma,
+    sp.factorial: lambda x: _lowest_gamma(x + 1),
+    sp.loggamma: lambda x: sp.log(_lowest_gamma(x), evaluate=False),
+    sp.beta: lambda a, b: _lowest_gamma(a) * _lowest_gamma(b) / _lowest_gamma(a + b),
+}
+
+
+def _with_lowest_gammas(expr: sp.Expr) -> sp.Expr:
+    """Bring gamma and its kin at positive rationals to a common form."""
+    return expr.xreplace(
+        {
+            node: _THROUGH_GAMMA[node.func](*node.args)
+            for node in expr.atoms(*_THROUGH_GAMMA)
+            if all(argument.is_Rational and argument > 0 for argument in node.args)
+        }
+    )
+
+
 def _logs_cancel(terms: dict[sp.Expr, sp.Expr]) -> bool:
     """Is sum c log(a) zero, for rational c and algebraic a? Compare the product of a^c with 1."""
     if not all(
@@ -167,7 +197,9 @@ def proves_zero(expr: sp.Expr) -> bool:
             return node.func(*map(hide, node.args))
         return unknowns.setdefault(node, sp.Dummy())
 
-    numerator = sp.expand(hide(_with_independent_logs(expr)).as_numer_denom()[0])
+    numerator = sp.expand(
+        hide(_with_independent_logs(_with_lowest_gammas(expr))).as_numer_denom()[0]
+    )
     constants = {unknown: node for node, unknown in unknowns.items()}
     transcendental = [u for u, node in constants.items() if not _is_algebraic(node)]
     groups: dict[sp.Expr, sp.Expr] = {}

@@ -23,8 +23,6 @@ class Budget:
     def __init__(self, seconds: float, roomy: bool = False) -> None:
         self.deadline = time.monotonic() + seconds
         self.roomy = roomy
-        #: Whether a step was refused that a roomy budget would have allowed.
-        self.cramped = False
         #: Whether the solver gave up on a question for lack of time.
         self.hurried = False
 
@@ -41,7 +39,6 @@ class Budget:
     def allow(self, amount: float, small: float, large: float) -> None:
         """Refuse a step whose `amount` is past `small`, or past `large` in a child process."""
         if amount > (large if self.roomy else small):
-            self.cramped |= amount <= large
             raise TooHard
 
     def require_room(self) -> None:

@@ -5,10 +5,11 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from exact_bayes.checking.decide import Problem, decide
+from exact_bayes.checking.decide import decide
 from exact_bayes.checking.language.events import Events
 from exact_bayes.checking.language.reading import chance
 from exact_bayes.checking.language.terms import FALSE, Term, all_of, negation, relation
+from exact_bayes.checking.outcome import Problem
 from exact_bayes.checking.session import DEFAULT_SECONDS, Session, read_seconds
 from exact_bayes.checking.verdict import ModelSearch, Verdict, exact_text, verdict_of
 from exact_bayes.exact.errors import InputError

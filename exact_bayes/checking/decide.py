@@ -4,67 +4,32 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from dataclasses import replace
+from typing import Any
 
-import sympy as sp
 from flint import fmpq
 
 from exact_bayes.checking import worker
 from exact_bayes.checking.budget import Budget, OutOfTime, TooHard
 from exact_bayes.checking.language.domain import conditions
-from exact_bayes.checking.language.evaluate import Point, Undefined, as_term
+from exact_bayes.checking.language.evaluate import Point, Undefined
 from exact_bayes.checking.language.events import Encoding, Events
-from exact_bayes.checking.language.symbolic import to_sympy
-from exact_bayes.checking.language.terms import FALSE, RELATIONS, Term, conjuncts, parts, var
+from exact_bayes.checking.language.terms import FALSE, Term, conjuncts, parts, var
+from exact_bayes.checking.outcome import Outcome, Problem, refutation
 from exact_bayes.checking.proof.goal import Proof
 from exact_bayes.checking.proof.prover import Prover
 from exact_bayes.checking.proof.vertices import by_vertices
 from exact_bayes.checking.search.existence import has_a_root
 from exact_bayes.checking.search.hunt import Found, Hunt
-from exact_bayes.checking.search.judge import Judge, exact_evaluator
+from exact_bayes.checking.search.judge import Judge
 from exact_bayes.checking.search.simplest import simplify
-from exact_bayes.exact.errors import ExactBayesError, LimitError
-from exact_bayes.exact.precision import LOCK, from_fmpq, working
+from exact_bayes.exact.errors import LimitError
+from exact_bayes.exact.precision import LOCK
 
 _IN_PROCESS_SECONDS = 1.5
 _FIRST_SLICE = 0.05  # the nonlinear solver's first allowance, which then grows
 _DEPTH = 4
 _NO_EVENTS = Encoding("", var, [], {})  # type: ignore[arg-type]
-
-
-@dataclass(frozen=True)
-class Problem:
-    """A goal, to be decided wherever the premises hold and they and `assumed` are defined.
-
-    With `needs_case`, a proof only counts once such a case has been found.
-    """
-
-    premises: tuple[Term, ...]
-    assumed: tuple[Term, ...]
-    goal: Term
-    needs_case: bool = True
-
-
-@dataclass(frozen=True)
-class Outcome:
-    """What was found. A "vacuous" problem has no case at all."""
-
-    status: Literal["proved", "refuted", "vacuous", "undecided"]
-    methods: tuple[str, ...] = ()
-    conditions: tuple[str, ...] = ()
-    point: Point | None = None
-    events: Events = field(default_factory=lambda: Events(()))
-    values: dict[str, sp.Expr] = field(default_factory=dict)
-    failing: Term | None = None
-    sides: tuple[sp.Expr, ...] = ()
-
-
-def exact_value(term: Term, point: Point, budget: Budget) -> sp.Expr:
-    """Return the value of a term at a point at which it is defined."""
-    with working(256):
-        value = exact_evaluator(point, budget).value(term)
-    return from_fmpq(value) if isinstance(value, fmpq) else to_sympy(point.put_into(term))
 
 
 class _Decision:
@@ -169,40 +134,15 @@ class _Decision:
         prover = Prover(self.budget, 0 if self.cells else _FIRST_SLICE)
         return bool(prover.prove(known, encoding.of(condition)))
 
-    def refutation(self, point: Point) -> Outcome:
-        budget = Budget(1, self.budget.roomy)
-        named = {
-            name: value
-            for name, value in sorted(point.values.items())
-            if "`" not in name or "`d" in name
-        }
-        point = Point(named, point.atoms)
-        failing, sides = self.goal, ()
-        with suppress(TooHard, Undefined, OutOfTime, ExactBayesError):
-            with working(256):
-                truth = exact_evaluator(point, budget).truth
-                while failing.op == "and":
-                    failing = next((p for p in failing.args if truth(p) is False), FALSE)
-            if failing.op == "or" and failing.args:
-                failing = failing.args[-1]  # in an implication, the conclusion
-            if failing.op in RELATIONS:
-                sides = tuple(exact_value(side, point, budget) for side in failing.args)  # type: ignore[assignment]
-        values = {name: to_sympy(as_term(value)) for name, value in named.items()}
-        return Outcome("refuted", (), (), point, self.events, values, failing, sides)
-
     def evaluate(self) -> Outcome | None:
         """Decide a problem that has no variables."""
         finding = Judge(self.premises, self.goal, self.budget).exactly(Point())
         if finding == "fails":
-            return self.refutation(Point())
-        if finding == "outside":
-            return (
-                Outcome("vacuous")
-                if self.problem.needs_case
-                else Outcome("proved", ("evaluation",))
-            )
+            return refutation(self.goal, Point(), self.events, self.budget.roomy)
+        if finding == "outside" and self.problem.needs_case:
+            return Outcome("vacuous")
         self.tried["exact evaluation"] = None
-        return Outcome("proved", ("exact evaluation",)) if finding == "holds" else None
+        return Outcome("proved", ("exact evaluation",)) if finding != "unknown" else None
 
     def run(self) -> Outcome:
         terms = [self.goal, *self.premises]
@@ -217,9 +157,9 @@ class _Decision:
             with suppress(OutOfTime, TooHard, Undefined):
                 for simpler in simplify(hunt, point):
                     point = simpler
-            return self.refutation(point)
+            return refutation(self.goal, point, self.events, self.budget.roomy)
         except OutOfTime:
-            outcome, self.budget.cramped = None, True
+            outcome = None
             self.tried["the time ran out"] = None
         except (TooHard, LimitError):
             outcome = None
@@ -228,20 +168,10 @@ class _Decision:
     def reasons(self, terms: Sequence[Term]) -> tuple[str, ...]:
         if self.proof:
             return ("it follows from the premises, but no case was found that meets them",)
-        everything = [part for term in terms for part in parts(term)]
-        unknown = [
-            p
-            for p in everything
-            if p.op == "integral" or (p.args[-1:] and p.args[-1].op == "infinity")
-        ]
-        return (
-            *self.tried,
-            *(
-                f"no closed form is known for {p}"
-                for p in unknown[:1]
-                if p.op in ("sum", "integral")
-            ),
-        )
+        for part in (part for term in terms for part in parts(term)):
+            if part.op == "integral" or (part.op == "sum" and "infinity" in part.ops):
+                return (*self.tried, f"no closed form is known for {part}")
+        return tuple(self.tried)
 
 
 def _decide_apart(problem: Problem, seconds: float) -> Outcome:

@@ -12,7 +12,7 @@ import sympy as sp
 
 from exact_bayes.checking import calls
 from exact_bayes.checking.budget import Budget, OutOfTime, TooHard
-from exact_bayes.checking.decide import Outcome, Problem, decide
+from exact_bayes.checking.decide import decide
 from exact_bayes.checking.language.domain import conditions
 from exact_bayes.checking.language.evaluate import Evaluator, Point, Undefined
 from exact_bayes.checking.language.printed import Printed
@@ -20,6 +20,7 @@ from exact_bayes.checking.language.reading import Scope, Typed, printed_side
 from exact_bayes.checking.language.symbolic import assumptions, from_sympy
 from exact_bayes.checking.language.terms import FALSE, Term, all_of, conjuncts, parts
 from exact_bayes.checking.lines import located
+from exact_bayes.checking.outcome import Outcome, Problem
 from exact_bayes.checking.verdict import Verdict, verdict_of
 from exact_bayes.exact.errors import InputError
 from exact_bayes.exact.formula import Node, parse

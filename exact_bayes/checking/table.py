@@ -12,10 +12,11 @@ from typing import Any
 import sympy as sp
 
 from exact_bayes.checking.calls import computed_term
-from exact_bayes.checking.decide import Problem, decide
+from exact_bayes.checking.decide import decide
 from exact_bayes.checking.language.printed import Printed
 from exact_bayes.checking.language.symbolic import to_sympy
 from exact_bayes.checking.language.terms import Term, num, relation
+from exact_bayes.checking.outcome import Problem
 from exact_bayes.checking.session import DEFAULT_SECONDS, read_seconds, rounding_note
 from exact_bayes.checking.verdict import Status, overall, truth_of
 from exact_bayes.exact.display import Displayed, Table

@@ -10,13 +10,13 @@ import sympy as sp
 from sympy.printing.str import StrPrinter
 
 from exact_bayes.checking.budget import Budget, OutOfTime, TooHard
-from exact_bayes.checking.decide import Outcome, exact_value
 from exact_bayes.checking.language.domain import conditions
 from exact_bayes.checking.language.evaluate import Point, as_term
 from exact_bayes.checking.language.events import Events
 from exact_bayes.checking.language.reading import Scope
 from exact_bayes.checking.language.symbolic import to_sympy
 from exact_bayes.checking.language.terms import all_of, stem_of
+from exact_bayes.checking.outcome import Outcome, exact_value
 from exact_bayes.checking.search.judge import Judge
 from exact_bayes.exact.display import Displayed, Table, escape_html, show
 from exact_bayes.exact.errors import InputError, UndecidedError

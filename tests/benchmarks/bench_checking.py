@@ -1,6 +1,7 @@
 """The checker beside `sympy.simplify`, and beside z3 on the plain encoding."""
 
 import itertools
+import signal
 import tempfile
 from fractions import Fraction
 from pathlib import Path
@@ -83,6 +84,20 @@ def by_z3(claim, premises):
 
 
 def by_simplify(claim, premises):
+    def give_up(*_):
+        raise TimeoutError
+
+    signal.signal(signal.SIGALRM, give_up)
+    signal.alarm(LIMIT)
+    try:
+        return simplified(claim, premises)
+    except TimeoutError:
+        return "undecided"
+    finally:
+        signal.alarm(0)
+
+
+def simplified(claim, premises):
     sp.core.cache.clear_cache()
     (goal, *given), atoms, _ = plain_encoding(claim, premises)
     facts = [part for s in given for part in (s.parts if isinstance(s, AllOf) else [s])]

@@ -1,0 +1,78 @@
+"""A problem for the checker, and what came of it."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Literal
+
+import sympy as sp
+from flint import fmpq
+
+from exact_bayes.checking.budget import Budget, OutOfTime, TooHard
+from exact_bayes.checking.language.evaluate import Point, Undefined, as_term
+from exact_bayes.checking.language.events import Events
+from exact_bayes.checking.language.symbolic import to_sympy
+from exact_bayes.checking.language.terms import FALSE, RELATIONS, Term
+from exact_bayes.checking.search.judge import exact_evaluator
+from exact_bayes.exact.errors import ExactBayesError
+from exact_bayes.exact.precision import from_fmpq, working
+
+_DESCRIBING_SECONDS = 1
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A goal, to be decided wherever the premises hold and they and `assumed` are defined.
+
+    With `needs_case`, a proof only counts once such a case has been found.
+    """
+
+    premises: tuple[Term, ...]
+    assumed: tuple[Term, ...]
+    goal: Term
+    needs_case: bool = True
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What was found. A "vacuous" problem has no case at all."""
+
+    status: Literal["proved", "refuted", "vacuous", "undecided"]
+    methods: tuple[str, ...] = ()
+    conditions: tuple[str, ...] = ()
+    point: Point | None = None
+    events: Events = field(default_factory=lambda: Events(()))
+    values: dict[str, sp.Expr] = field(default_factory=dict)
+    failing: Term | None = None
+    sides: tuple[sp.Expr, ...] = ()
+
+
+def exact_value(term: Term, point: Point, budget: Budget) -> sp.Expr:
+    """Return the value of a term at a point at which it is defined."""
+    with working(256):
+        value = exact_evaluator(point, budget).value(term)
+    return from_fmpq(value) if isinstance(value, fmpq) else to_sympy(point.put_into(term))
+
+
+def _failing_part(goal: Term, point: Point, budget: Budget) -> Term:
+    with working(256):
+        truth = exact_evaluator(point, budget).truth
+        while goal.op == "and":
+            goal = next((part for part in goal.args if truth(part) is False), FALSE)
+    return goal.args[-1] if goal.op == "or" and goal.args else goal  # an implication's conclusion
+
+
+def refutation(goal: Term, point: Point, events: Events, roomy: bool) -> Outcome:
+    """Describe a verified counterexample: its values, the part that fails and that part's sides."""
+    budget = Budget(_DESCRIBING_SECONDS, roomy)
+    # Bound variables have a backtick in their names; so have SymPy's dummies, which are kept.
+    named = {k: v for k, v in sorted(point.values.items()) if "`" not in k or "`d" in k}
+    point, failing = Point(named, point.atoms), goal
+    sides: tuple[sp.Expr, ...] = ()
+    with suppress(TooHard, Undefined, OutOfTime, ExactBayesError):
+        failing = _failing_part(goal, point, budget)
+        if failing.op in RELATIONS:
+            sides = tuple(exact_value(side, point, budget) for side in failing.args)
+    values = {name: to_sympy(as_term(value)) for name, value in named.items()}
+    return Outcome("refuted", (), (), point, events, values, failing, sides)

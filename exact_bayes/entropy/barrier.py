@@ -56,6 +56,19 @@ class _Balls(_Floats):
         return np.array(solution.mid().entries(), dtype=object)
 
 
+def seeming_solution(equations: list[Row]) -> list[int]:
+    """Return columns that seem to solve A x = b with x >= 0, or none if nothing seems to."""
+    from scipy.optimize import nnls
+
+    try:
+        system = _Floats.array(equations)
+        system /= abs(system).max(axis=1, keepdims=True).clip(1e-300)
+        solution, residual = nnls(system[:, :-1], system[:, -1])
+    except (OverflowError, RuntimeError, ValueError):
+        return [0]
+    return np.flatnonzero(solution).tolist() if residual < 1e-7 else []
+
+
 def propose(program: Program, bits: int) -> Guess | None:
     """Follow the central path as far as `bits` bits allow, and say which variables vanish."""
     with working(bits), np.errstate(all="ignore"):

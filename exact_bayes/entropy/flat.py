@@ -11,6 +11,7 @@ import sympy as sp
 from flint import arb, arb_mat
 
 from exact_bayes.exact.errors import UndecidedError
+from exact_bayes.exact.implicit import ImplicitNumber, unfolded
 from exact_bayes.exact.linear import (
     ONE,
     ZERO,
@@ -247,6 +248,16 @@ class Minimiser:
         with working(bits):
             cells = self.cells(bits)
             return sum((to_ball(value) * cells[cell] for cell, value in quantity), arb(0))
+
+    def unfold(self, quantity: Iterable[tuple[int, Scalar]]) -> sp.Expr:
+        """Return an affine function of the free cells as a sum over them."""
+        return sp.Add(
+            *(
+                unfolded(to_expr(value))
+                * (1 if q == CONSTANT else ImplicitNumber(self, ((q, ONE),)))
+                for q, value in quantity
+            )
+        )
 
     def describe(self, quantity: Iterable[tuple[int, Scalar]]) -> tuple[sp.Expr, tuple[sp.Eq, ...]]:
         """Return an affine function of the cells g0, g1, ..., and the equations that fix them."""

@@ -21,6 +21,7 @@ from exact_bayes.exact.linear import ONE, ZERO, Row, product, row_reduce
 from exact_bayes.exact.simplex import Polytope
 
 _SEARCH_BITS = (53, 192, 768, 3072)
+_LARGEST_UNGUIDED = 300  # entries in a linear program that is solved without a hint from floats
 
 
 @dataclass(frozen=True)
@@ -102,7 +103,14 @@ def minimise(program: Program) -> Optimum:
 
 
 def _exact_match(program: Program) -> Optimum | None:
-    polytope = Polytope.of(program.yielding(program.target))
+    equations, first = program.yielding(program.target), []
+    if len(equations) * program.width > _LARGEST_UNGUIDED:
+        from exact_bayes.entropy.barrier import seeming_solution
+
+        # A match that floats miss is still found by the general search.
+        if not (first := seeming_solution(equations)):
+            return None
+    polytope = Polytope.of(equations, first)
     if polytope is None:
         return None
     support = polytope.support()

@@ -33,6 +33,7 @@ from exact_bayes.models.observations import Outcomes
 
 MAX_COMPONENTS = 1000
 MAX_ENTRIES = 10_000  # components times outcomes
+_MOST_RANGES_SHOWN = 24  # each takes two linear programs
 
 Rows = tuple[tuple[Scalar, ...], ...]
 
@@ -242,7 +243,7 @@ class Split(Named):
 
     def _notes(self) -> list[str]:
         if self.unique is False:
-            return ["Other fractions do as well. These are the ones of greatest entropy."]
+            return ["Other fractions do as well; see .family. These have the greatest entropy."]
         return [] if self.unique is True else [f"Unique where {self.unique}."]
 
     def _summary(self) -> str:
@@ -253,7 +254,8 @@ class Split(Named):
 
     def _table(self) -> Table:
         headers, rows = ["component", "fraction"], [[*item] for item in self.items()]
-        if self.unique is False and isinstance(self._answer, Solution):
+        tied = self.unique is False and isinstance(self._answer, Solution)
+        if tied and len(self) <= _MOST_RANGES_SHOWN:
             headers += ["least", "greatest"]
             rows = [[*row, *self.family.ranges[row[0]]] for row in rows]
         where = [f"Where {constraint.text}." for constraint in self._constraints]

@@ -43,6 +43,8 @@ class Equations(Protocol):
 
     def enclose(self, quantity: Any, bits: int) -> arb: ...
 
+    def unfold(self, quantity: Any) -> sp.Expr: ...
+
     def describe(self, quantity: Any) -> tuple[sp.Expr, tuple[sp.Eq, ...]]: ...
 
 
@@ -79,6 +81,9 @@ class ImplicitNumber(_Enclosed, AtomicExpr):
 
     def _enclose(self, bits: int) -> arb:
         return self._system.enclose(self._quantity, bits)
+
+    def _unfolded(self) -> sp.Expr:
+        return self._system.unfold(self._quantity)
 
     @property
     def expression(self) -> sp.Expr:
@@ -166,6 +171,9 @@ class Delicate(_Enclosed, sp.Expr):
     def _enclose(self, bits: int) -> arb:
         return ball(self.args[0])
 
+    def _unfolded(self) -> sp.Expr:
+        return unfolded(self.args[0])
+
     def _eval_is_zero(self) -> bool:
         return sign(self.args[0]) == 0
 
@@ -213,6 +221,11 @@ def dependable(value: sp.Expr) -> sp.Expr:
         if abs(enclose(logarithm.args[0], 32) - 1) * _NEAR_ONE < 1:
             return Delicate(value)
     return value
+
+
+def unfolded(value: sp.Expr) -> sp.Expr:
+    """Write implicit numbers in their systems' free unknowns, so that linear identities show."""
+    return value.xreplace({x: x._unfolded() for x in value.atoms(ImplicitNumber, Delicate)})
 
 
 def plain(value: sp.Expr) -> sp.Expr:

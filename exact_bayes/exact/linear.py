@@ -6,7 +6,9 @@ operators, so one algorithm serves both, and the rational case runs at FLINT's s
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Sequence
+from operator import mul
 from typing import Any, TypeAlias
 
 import sympy
@@ -14,6 +16,7 @@ from flint import arb, fmpq, fmpq_mat
 from sympy import Expr
 
 from exact_bayes.exact.balls import ball
+from exact_bayes.exact.implicit import unfolded
 from exact_bayes.exact.precision import from_fmpq, to_fmpq
 from exact_bayes.exact.sign import as_float, sign
 
@@ -22,6 +25,8 @@ Scalar: TypeAlias = Any
 Row: TypeAlias = list[Scalar]
 
 ZERO, ONE = fmpq(0), fmpq(1)
+
+_LARGEST_UNSCALED = 150  # entries in a matrix
 
 
 class Surd:
@@ -116,7 +121,7 @@ def scalar(value: Expr) -> Scalar:
     """
     if value.is_Rational:
         return to_fmpq(value)
-    if value.is_Add and not value.free_symbols and sign(value) == 0:
+    if not value.is_Atom and not value.free_symbols and sign(unfolded(value)) == 0:
         return ZERO
     return Surd(value)
 
@@ -171,6 +176,17 @@ def eliminate(rows: list[Row], index: int, column: int) -> None:
             rows[i] = [a - factor * b if b else a for a, b in zip(row, chosen, strict=True)]
 
 
+def _column_scales(rows: Sequence[Row]) -> list[int] | None:
+    """FLINT clears denominators by rows. Return those of the columns, if they are far shorter."""
+    if len(rows) * len(rows[0]) <= _LARGEST_UNSCALED:
+        return None
+    across = max(math.lcm(*{int(value.denominator) for value in row}).bit_length() for row in rows)
+    if across <= 128:
+        return None
+    scales = [math.lcm(*{int(v.denominator) for v in column}) for column in zip(*rows, strict=True)]
+    return scales if 2 * sum(map(int.bit_length, scales)) < across * len(scales) else None
+
+
 def row_reduce(rows: Sequence[Row]) -> tuple[list[Row], list[int]]:
     """Return the non-zero rows of the reduced row echelon form, and the column of each pivot.
 
@@ -181,6 +197,9 @@ def row_reduce(rows: Sequence[Row]) -> tuple[list[Row], list[int]]:
         return [], []
     pivots: list[int] = []
     if all(map(is_rational, rows)):
+        scales = _column_scales(rows)
+        if scales:
+            rows = [list(map(mul, row, scales)) for row in rows]
         matrix, rank = fmpq_mat(list(rows)).rref()
         reduced = matrix.tolist()[:rank]
         column = 0
@@ -188,6 +207,11 @@ def row_reduce(rows: Sequence[Row]) -> tuple[list[Row], list[int]]:
             while not row[column]:
                 column += 1
             pivots.append(column)
+        if scales:
+            reduced = [
+                [value * scales[pivot] / scale for value, scale in zip(row, scales, strict=True)]
+                for row, pivot in zip(reduced, pivots, strict=True)
+            ]
         return reduced, pivots
     reduced = list(rows)
     for column in range(len(rows[0])):

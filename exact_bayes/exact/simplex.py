@@ -28,10 +28,19 @@ class Polytope:
         self.width = len(rows[0]) - 1
 
     @classmethod
-    def of(cls, equations: Sequence[Row]) -> Polytope | None:
-        """Return the set for the rows [A | b], or None if it is empty."""
-        rows, basis = row_reduce(equations)
+    def of(cls, equations: Sequence[Row], first: Sequence[int] = ()) -> Polytope | None:
+        """Return the set for the rows [A | b], or None if it is empty.
+
+        The search starts from the columns `first`, which saves time if they hold a solution.
+        """
         width = len(equations[0]) - 1
+        if first:
+            order = list(dict.fromkeys([*first, *range(width + 1)]))
+            rows, basis = row_reduce([[row[j] for j in order] for row in equations])
+            back = sorted(range(width + 1), key=order.__getitem__)
+            rows, basis = [[row[j] for j in back] for row in rows], [order[j] for j in basis]
+        else:
+            rows, basis = row_reduce(equations)
         if width in basis:
             return None
         for step in count():  # the dual simplex method, with no objective

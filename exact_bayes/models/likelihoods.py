@@ -9,10 +9,11 @@ from itertools import product
 from typing import Any, Protocol
 
 from flint import fmpq
-from sympy import Expr
+from sympy import Add, Expr
 
 from exact_bayes.exact.display import Displayed, Table
 from exact_bayes.exact.errors import InputError, UnknownNameError
+from exact_bayes.exact.implicit import ImplicitNumber
 from exact_bayes.exact.limits import require_at_most
 from exact_bayes.exact.linear import (
     ONE,
@@ -57,6 +58,10 @@ def read_distribution(values: object, what: str) -> Chances:
     plain = list(map(_plain_chance, given.values()))
     if all(chance is not None for chance in plain) and total(plain) == 1:
         return dict(zip(given, plain, strict=True))
+    exact = [value for value in given.values() if isinstance(value, Expr) and value.is_number]
+    implicit = len(exact) == len(given) and any(value.has(ImplicitNumber) for value in exact)
+    if implicit and not scalar(Add(*exact, -1)):  # only `scalar` can see that these sum to 1
+        return {label: scalar(read_probability(value, what)) for label, value in given.items()}
     return {label: scalar(chance) for label, chance in read_probabilities(given, what).items()}
 
 

@@ -5,6 +5,7 @@ import pickle
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import numpy as np
 import pytest
 import sympy as sp
 from sympy import Rational as R
@@ -87,6 +88,23 @@ def test_a_fraction_far_below_float_range():
     # The margin of the second is 0: 0.498 log 5 - 0.499 log(5/8) + 0.001 log(x / 100) = 0.
     expected = 100 * sp.exp(499 * sp.log(R(5, 8)) - 498 * sp.log(5))
     assert abs(sp.N(split[1], 20) / sp.N(expected, 30) - 1) < 1e-15
+
+
+def test_implicit_fractions_are_known_to_sum_to_one():
+    split = solve_split(0.2, [0.1, 0.3, 0.55, 0.93])
+    assert cross_entropy(dict(split), split) == 0
+    assert float(cross_entropy(split, [0.25] * 4)) > 0
+
+
+@pytest.mark.parametrize("inside", [True, False])
+def test_many_components_with_long_decimals(inside):
+    rng = np.random.default_rng(1)
+    rows = rng.dirichlet(np.ones(8), 60)
+    target = rows.mean(axis=0) if inside else rng.dirichlet(np.ones(8) / 2)
+    split = solve_split(target, rows)
+    aggregate = np.array([float(x) for x in split.values()]) @ rows
+    assert split.unique is not inside
+    assert min(rows @ np.log(aggregate / target)) == pytest.approx(float(split.distance), abs=1e-12)
 
 
 def test_a_tie_exposes_its_family():

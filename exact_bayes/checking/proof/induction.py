@@ -9,6 +9,7 @@ from exact_bayes.checking.algebra.solving import solutions
 from exact_bayes.checking.budget import TooHard
 from exact_bayes.checking.language.domain import conditions
 from exact_bayes.checking.language.terms import (
+    JUMPING,
     RELATIONS,
     ZERO,
     Term,
@@ -23,6 +24,7 @@ from exact_bayes.checking.language.terms import (
 )
 from exact_bayes.checking.proof.goal import Goal, Proof, every_one
 from exact_bayes.checking.proof.telescoping import recurrence
+from exact_bayes.checking.search.hunt import is_plausible
 
 _MOST_CASES = 200
 _MOST_BASE_CASES = 3
@@ -42,6 +44,18 @@ def by_cases(goal: Goal) -> Proof | None:
             cases = (lambda v=v, n=name: _at(goal, n, num(v)) for v in values)
             return every_one(*cases, name="cases")
     return None
+
+
+def by_reals(goal: Goal) -> Proof | None:
+    """Prove the goal for all real values of its integers, where calculus applies."""
+    if goal.is_generic or goal.formula.ops & JUMPING or not goal.integers & goal.formula.free:
+        return None
+    loose = [premise for premise in goal.premises if premise.op != "integer"]
+    if any(need.op == "integer" for need in conditions(goal.formula, *loose)):
+        return None
+    if not is_plausible(loose, goal.formula, goal.prover.budget):
+        return None
+    return goal.prover.apart().prove(loose, goal.formula)
 
 
 def _start(goal: Goal, name: str) -> Term:

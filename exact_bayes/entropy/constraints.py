@@ -62,6 +62,7 @@ class Cells:
         chance: Callable[[Node], Sequence[Expr]] | None = None,
     ) -> None:
         self.names, self.chance = names, chance or self._indicator
+        self.places = {name: place for place, name in enumerate(names)}
         self.cells = [Symbol(_spelling(name)) for name in names]
         if len(set(self.cells)) < len(names):
             raise InputError("Two cells are spelt alike, so constraints cannot tell them apart.")
@@ -80,7 +81,7 @@ class Cells:
         self.ambiguous = {p for p, i in spots if any((p, j) in spots for j in range(i))}
         self.events.update({name: {place} for place, name in enumerate(names)})
         for part, places in self.events.items():
-            if isinstance(part, str) and part not in self.ambiguous and part not in names:
+            if isinstance(part, str) and part not in self.ambiguous and part not in self.places:
                 self.aliases[Symbol(part)] = sp.Add(*(self.cells[place] for place in places))
         for event, members in labelled(events or {}, "the events").items():
             inside = members if is_collection(members) else [members]
@@ -94,7 +95,8 @@ class Cells:
         self.divisors: list[Expr] = []
 
     def _place(self, name: object) -> int:
-        return self.names.index(find_name(name, self.names, "cell"))
+        known = isinstance(name, Hashable) and name in self.places
+        return self.places[name if known else find_name(name, self.names, "cell")]
 
     def _variable(self, name: Hashable, values: object) -> list[Expr]:
         given = labelled(values, f"the values of {name}")

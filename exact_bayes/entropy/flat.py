@@ -101,10 +101,10 @@ class Flat:
 
     def where(self, conditions: Iterable[Form]) -> Flat | None:
         """Return the part on which each condition is 0, or None if there is none."""
-        columns = (CONSTANT, *self.free)
+        columns = (*self.free, CONSTANT)  # last, so that an irrational offset is never a pivot
         rows = [[form.get(c, ZERO) for c in columns] for form in map(self.restate, conditions)]
-        solutions = list(null_space(*row_reduce(rows), len(columns)).values())
-        if not any(solution[0] for solution in solutions):
+        solutions = list(null_space(*row_reduce(rows), len(columns)).values())[::-1]
+        if not solutions or not solutions[0][-1]:
             return None
         cells = range(CONSTANT, self.size)
         lift = [[self.forms[cell].get(column, ZERO) for cell in cells] for column in columns]
@@ -190,30 +190,34 @@ class Minimiser:
             return []
         slopes = [[to_ball(value).mid() for value in row] for row in flat.slopes]
         matrix = arb_mat(slopes)
-        lift = arb_mat([*_diagonal([1] * count).tolist(), *(-matrix.transpose()).tolist()])
-        gather = lift.transpose()
+        across = -matrix.transpose()
         offsets = _column([to_ball(value).mid() for value in flat.offsets])
         target = [to_ball(self.target[cell]).mid() for cell in (*flat.bound, *flat.free)]
         tiny, small = arb((1, -(bits // 2))), arb((1, -(bits // 2) - 2))
 
+        def lift(logs: arb_mat) -> list[arb]:
+            return [*logs.entries(), *(across * logs).entries()]
+
         def cells_at(logs: arb_mat) -> list[arb]:
-            tilts = (lift * logs).entries()
-            return [(t * tilt.exp()).mid() for t, tilt in zip(target, tilts, strict=True)]
+            return [(t * tilt.exp()).mid() for t, tilt in zip(target, lift(logs), strict=True)]
+
+        def miss(cells: list[arb]) -> arb_mat:
+            return offsets + matrix * _column(cells[count:]) - _column(cells[:count])
 
         logs = _column(self._logs)
         for _ in range(_NEWTON_STEPS):
             cells = cells_at(logs)
             try:
-                step = _solve(slopes, matrix, cells, offsets - gather * _column(cells)).mid()
+                step = _solve(slopes, matrix, cells, miss(cells)).mid()
             except ZeroDivisionError:
                 return None
-            longest = max(abs(move).mid() for move in (lift * step).entries())
+            longest = max(abs(move).mid() for move in lift(step))
             if not longest.is_finite():
                 return None
             if longest > 0.25:  # this much is sure to descend; then go on while it still does
                 step *= (longest.log1p() / longest).mid()
                 for _ in range(8):
-                    further = offsets - gather * _column(cells_at(logs + step * 2))
+                    further = miss(cells_at(logs + step * 2))
                     if not (step.transpose() * further)[0, 0] > 0:
                         break
                     step *= 2

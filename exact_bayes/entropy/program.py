@@ -89,7 +89,7 @@ def minimise(program: Program) -> Optimum:
     if program.rows is not None and (match := _exact_match(program)):
         return match
     for bits, guess in _proposals(program):
-        tried = set()
+        tried: set[frozenset[int]] = set()
         while guess is not None and guess.positive not in tried and len(tried) < 2 * program.width:
             tried.add(guess.positive)
             outcome = _examine(program, guess, bits)

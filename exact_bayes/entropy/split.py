@@ -199,7 +199,8 @@ class Split(Named):
         if len(self) == 2 and not is_collection(fractions):
             first = read_probability(fractions, "the fraction")
             fractions = [first, 1 - first]
-        return Split(*self._identity()[:4], (), read_shares(fractions, self._names)).distance
+        shares = read_shares(fractions, self._names)
+        return _Chosen(list(map(list, self._rows)), list(self._target), shares).distance
 
     def explain(self) -> Explanation:
         """Return the derivation as text: objective, conditions, solution and certificate.

@@ -26,6 +26,7 @@ Row: TypeAlias = list[Scalar]
 
 ZERO, ONE = fmpq(0), fmpq(1)
 
+_MOST_OPERATIONS_CANCELLED = 60
 _LARGEST_UNSCALED = 150  # entries in a matrix
 
 
@@ -121,9 +122,22 @@ def scalar(value: Expr) -> Scalar:
     """
     if value.is_Rational:
         return to_fmpq(value)
-    if not value.is_Atom and not value.free_symbols and sign(unfolded(value)) == 0:
-        return ZERO
-    return Surd(value)
+    if value.is_Atom or value.free_symbols:
+        return Surd(value)
+    opened = unfolded(value)
+    if opened.is_Rational:
+        return to_fmpq(opened)
+    return Surd(value) if sign(opened) else ZERO
+
+
+def rational_if_so(value: Expr) -> Expr:
+    """Return a constant as a `Rational` if its irrational parts visibly cancel, else unchanged."""
+    if value.is_Atom or value.free_symbols:
+        return value
+    opened = unfolded(value)
+    if not opened.is_Rational and sympy.count_ops(opened) <= _MOST_OPERATIONS_CANCELLED:
+        opened = sympy.cancel(opened)
+    return opened if opened.is_Rational else value
 
 
 def to_expr(value: Scalar) -> Expr:

@@ -105,7 +105,8 @@ class Polytope:
 
     def vertices(self) -> list[Row]:
         """Return every vertex, by walking along the edges."""
-        found, seen, waiting = {}, {frozenset(self.basis)}, [(self, -1, -1)]
+        found: dict[tuple[Scalar, ...], None] = {}
+        seen, waiting = {frozenset(self.basis)}, [(self, -1, -1)]
         while waiting:
             before, index, column = waiting.pop()
             here = Polytope(list(before.rows), list(before.basis))

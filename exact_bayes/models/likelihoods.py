@@ -1,37 +1,29 @@
-"""What a hypothesis says about the next observation: constant chances, or a Markov chain."""
+"""What a hypothesis says about the next observation, and the reading of likelihoods."""
 
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from fractions import Fraction
-from itertools import product
 from typing import Any, Protocol
 
 from flint import fmpq
 from sympy import Add, Expr
 
-from exact_bayes.exact.display import Displayed, Table
 from exact_bayes.exact.errors import InputError, UnknownNameError
 from exact_bayes.exact.implicit import ImplicitNumber
-from exact_bayes.exact.limits import require_at_most
 from exact_bayes.exact.linear import (
-    ONE,
     ZERO,
     Row,
     Scalar,
     Surd,
-    row_reduce,
     scalar,
     to_expr,
     total,
 )
 from exact_bayes.exact.names import find_name, listing
 from exact_bayes.exact.numbers import is_collection, labelled, read_probabilities, read_probability
-from exact_bayes.models.observations import Outcomes, Tally, read_sequence
-
-MAX_CONTEXTS = 4096
-MAX_STATIONARY_CONTEXTS = 512
+from exact_bayes.models.observations import Outcomes, Tally
 
 #: A product, as pairs of a base and a whole exponent.
 Factors = list[tuple[Scalar, int]]
@@ -154,9 +146,12 @@ def as_given(row: Sequence[Scalar], outcomes: Outcomes) -> Expr | dict[Hashable,
     return dict(zip(outcomes, map(to_expr, row), strict=True))
 
 
-def bits_in(value: Scalar) -> int:
-    """Return about how many bits each further power of `value` takes."""
-    return 0 if isinstance(value, Surd) or value.q == 1 else value.height_bits()
+def bits_in(factors: Factors) -> int:
+    """Return about how many bits a product of chances takes."""
+    return sum(
+        power * (0 if isinstance(base, Surd) or base.q == 1 else base.height_bits())
+        for base, power in factors
+    )
 
 
 class Model(Protocol):
@@ -202,222 +197,10 @@ class Constant:
         return all(self.row[place] for place in tally.counts)
 
     def bits(self, tally: Tally) -> int:
-        return sum(bits_in(base) * power for base, power in self.factors(tally))
+        return bits_in(self.factors(tally))
 
     def after(self, tally: Tally) -> Model:
         return self
 
     def public(self, outcomes: Outcomes) -> object:
         return as_given(self.row, outcomes)
-
-
-@dataclass(frozen=True)
-class Chain:
-    """A Markov chain part of the way through a sequence.
-
-    A context is `order` outcomes, each written as the character of its place. `state` is a
-    distribution over contexts, of which the last `pending` outcomes are yet to be observed.
-    """
-
-    order: int
-    rows: dict[str, tuple[Scalar, ...]] = field(hash=False)
-    state: tuple[tuple[str, Scalar], ...]
-    pending: int
-
-    def chances(self) -> Sequence[Scalar]:
-        if not self.pending:
-            return self.rows[self.state[0][0]]
-        chances = [ZERO] * len(self.rows[self.state[0][0]])
-        for context, weight in self.state:
-            chances[ord(context[-self.pending])] += weight
-        return chances
-
-    def _opening(self, head: str) -> tuple[Factors, Chain]:
-        """Take the first few outcomes one at a time, until they alone make up the context."""
-        factors, chain = [], self
-        for outcome in head[: self.order]:
-            chance = chain.chances()[ord(outcome)]
-            factors.append((chance, 1))
-            if not chance:
-                break
-            if chain.pending:
-                state = [(c, w / chance) for c, w in chain.state if c[-chain.pending] == outcome]
-            else:
-                state = [(chain.state[0][0][1:] + outcome, ONE)]
-            chain = replace(chain, state=tuple(state), pending=max(0, chain.pending - 1))
-        return factors, chain
-
-    def factors(self, tally: Tally) -> Factors:
-        return self._opening(tally.head)[0] + [
-            (self.rows[run[:-1]][ord(run[-1])] if run[:-1] in self.rows else ZERO, count)
-            for run, count in tally.runs[self.order].items()
-        ]
-
-    def allows(self, tally: Tally) -> bool:
-        return all(base for base, _ in self.factors(tally))
-
-    bits = Constant.bits
-
-    def after(self, tally: Tally) -> Model:
-        context = tally.tail[-self.order :]
-        if tally.length >= self.order and context in self.rows:
-            return replace(self, state=((context, ONE),), pending=0)
-        return self._opening(tally.head)[1]
-
-    def public(self, outcomes: Outcomes) -> object:
-        return Markov._of(outcomes, self)
-
-
-class Markov(Displayed):
-    """A hypothesis under which the chances depend on the last few outcomes.
-
-    `transitions` maps the previous outcome to a likelihood. For a higher order its keys are
-    tuples of outcomes, oldest first, or strings where each outcome is one character.
-
-    The chain starts from its stationary distribution. Instead, `previous` may give the outcomes
-    just before the first observation, or `start` a distribution for the first `order` of them.
-
-    >>> from exact_bayes import Partition
-    >>> sticky = Markov({0: 0.1, 1: 0.9})
-    >>> Partition({"sticky": sticky, "fair": 0.5}).update("1111")["sticky"]
-    729/854
-    >>> Markov({"00": 0.5, "01": 0.2, "10": 0.9, "11": 0.5}).order
-    2
-    """
-
-    _outcomes: Outcomes
-    _chain: Chain
-
-    def __init__(self, transitions: object, *, start: object = None, previous: object = None):
-        what = "the transitions of a Markov hypothesis"
-        refuse_results(transitions, what)
-        given = labelled(transitions, what)
-        require_at_most(len(given), MAX_CONTEXTS, "contexts in a Markov hypothesis")
-        if not given:
-            raise InputError(f"There is nothing in {what}.")
-        read = {
-            key: read_likelihood(v, f"the likelihood after {key!r}") for key, v in given.items()
-        }
-        named = {outcome: None for chances in read.values() for outcome in chances}
-        outcomes = shared_outcomes({what: tuple(named)})
-        rows = {
-            read_sequence(key, outcomes): tuple(in_order(chances, outcomes, what))
-            for key, chances in read.items()
-        }
-        order = _order(rows, len(given), outcomes)
-        if start is not None and previous is not None:
-            raise InputError("Give start= or previous=, not both.")
-        if previous is not None:
-            state = {_context(read_sequence(previous, outcomes)[-order:], order, previous): ONE}
-        elif start is not None:
-            opening = read_likelihood(start, "the start of a Markov hypothesis")
-            state = {_context(read_sequence(k, outcomes), order, k): w for k, w in opening.items()}
-        else:
-            state = _stationary(rows)
-        weights = tuple((context, state[context]) for context in sorted(state) if state[context])
-        chain = Chain(order, rows, weights, order if previous is None else 0)
-        vars(self).update(_outcomes=outcomes, _chain=chain)
-
-    @classmethod
-    def _of(cls, outcomes: Outcomes, chain: Chain) -> Markov:
-        markov = object.__new__(cls)
-        vars(markov).update(_outcomes=outcomes, _chain=chain)
-        return markov
-
-    def _over(self, outcomes: Outcomes, what: str) -> Chain:
-        """Return the chain, with its outcomes numbered as in a partition."""
-        chain, where = self._chain, dict(enumerate(places(self._outcomes, outcomes, what)))
-        rows = {
-            context.translate(where): tuple(
-                in_order(dict(zip(self._outcomes, row, strict=True)), outcomes, what)
-            )
-            for context, row in chain.rows.items()
-        }
-        state = tuple(sorted((context.translate(where), w) for context, w in chain.state))
-        return replace(chain, rows=rows, state=state)
-
-    def _key(self, context: str) -> Hashable:
-        named = tuple(self._outcomes[ord(place)] for place in context)
-        return named[0] if len(named) == 1 else named
-
-    @property
-    def order(self) -> int:
-        """How many previous outcomes matter."""
-        return self._chain.order
-
-    @property
-    def transitions(self) -> dict[Hashable, object]:
-        """The likelihood after each context."""
-        return {self._key(c): as_given(row, self._outcomes) for c, row in self._chain.rows.items()}
-
-    @property
-    def stationary(self) -> dict[Hashable, Expr]:
-        """The long-run probability of each context."""
-        return {self._key(c): to_expr(w) for c, w in _stationary(self._chain.rows).items()}
-
-    def __setattr__(self, name: str, value: object) -> None:
-        raise AttributeError("A Markov hypothesis cannot be changed.")
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Markov) and vars(self) == vars(other)
-
-    def __hash__(self) -> int:
-        return hash((self._outcomes, self._chain))
-
-    def __str__(self) -> str:
-        short = f"Markov({self.transitions})"
-        return short if len(short) <= 48 else f"Markov of order {self.order}"
-
-    def _table(self) -> Table:
-        chain = self._chain
-        first = ", ".join(
-            f"{outcome}: {chance}"
-            for outcome, chance in zip(self._outcomes, chain.chances(), strict=True)
-        )
-        return Table(
-            ["after", *(f"P({outcome})" for outcome in self._outcomes)],
-            [[self._key(context), *map(to_expr, row)] for context, row in chain.rows.items()],
-            f"Markov hypothesis of order {self.order}",
-            [f"The next outcome has chances {first}."],
-        )
-
-
-def _order(rows: Mapping[str, object], listed: int, outcomes: Outcomes) -> int:
-    lengths = set(map(len, rows))
-    if len(lengths) > 1 or 0 in lengths or len(rows) < listed:
-        raise InputError(
-            "The keys of a Markov hypothesis must be different contexts of one length, such as "
-            "0 and 1, or '00', '01', '10' and '11'."
-        )
-    (order,) = lengths
-    for places in product(range(len(outcomes)), repeat=order):
-        if "".join(map(chr, places)) not in rows:
-            missing = listing(outcomes[place] for place in places)
-            raise InputError(f"The Markov hypothesis gives no likelihood after {missing}.")
-    return order
-
-
-def _context(context: str, order: int, given: object) -> str:
-    if len(context) != order:
-        raise InputError(f"A chain of order {order} starts from {order} outcomes, not {given!r}.")
-    return context
-
-
-def _stationary(rows: Mapping[str, Sequence[Scalar]]) -> dict[str, Scalar]:
-    require_at_most(
-        len(rows), MAX_STATIONARY_CONTEXTS, "contexts for a stationary start (give start=)"
-    )
-    index = {context: place for place, context in enumerate(rows)}
-    balance = [[ZERO] * (len(rows) + 1) for _ in rows]
-    for context, place in index.items():
-        balance[place][place] -= 1
-        for outcome, chance in enumerate(rows[context]):
-            if chance:
-                balance[index[context[1:] + chr(outcome)]][place] += chance
-    reduced, pivots = row_reduce([[ONE] * (len(rows) + 1), *balance[1:]])
-    if len(pivots) < len(rows):
-        raise InputError(
-            "This Markov chain has more than one stationary distribution. "
-            "Say how it begins, with start= or previous=."
-        )
-    return {context: row[-1] for context, row in zip(rows, reduced, strict=True)}

@@ -12,14 +12,23 @@ from exact_bayes.entropy.projection import Projection
 from exact_bayes.entropy.split import Split, split_rows
 from exact_bayes.exact.display import Displayed, Table
 from exact_bayes.exact.errors import InputError
-from exact_bayes.exact.linear import ONE, Scalar, to_expr
+from exact_bayes.exact.linear import ONE, Scalar, is_rational, to_expr
 from exact_bayes.exact.names import listing
+from exact_bayes.models.continuum import Chains, Frequencies
 from exact_bayes.models.likelihoods import Model
-from exact_bayes.models.observations import Outcomes
-from exact_bayes.partitions.hypotheses import Hypothesis, read_models, read_named, times
+from exact_bayes.models.observations import Outcomes, Tally
+from exact_bayes.partitions.hypotheses import (
+    Hypothesis,
+    Label,
+    read_models,
+    read_named,
+    read_prior,
+    times,
+)
 from exact_bayes.partitions.weights import wrap
 
-_NO_SPLITS = Values((), "hypothesis")
+#: The new hypotheses, what was done, and the split of each old hypothesis.
+Changed = tuple[list[Hypothesis], str, dict[Hashable, Split]]
 
 
 @dataclass(frozen=True, repr=False)
@@ -34,7 +43,7 @@ class Change(Displayed):
 
     time: int
     description: str
-    splits: Values = _NO_SPLITS
+    splits: Values
     projection: Projection | None = None
 
     def _lines(self) -> list[str]:
@@ -110,8 +119,84 @@ def reweigh(hypotheses: Sequence[Hypothesis], priors: Sequence[Scalar]) -> list[
     return [replace(h, prior=prior) for h, prior in zip(hypotheses, priors, strict=True)]
 
 
-def require_distinct(hypotheses: Sequence[Hypothesis]) -> None:
-    """Refuse a change that would give two hypotheses one name."""
-    seen: Mapping[Hashable, Hypothesis] = {h.name: h for h in hypotheses}
-    if twice := [h.name for h in hypotheses if seen[h.name] is not h]:
+def claim_names(hypotheses: Sequence[Hypothesis]) -> tuple[Hypothesis, ...]:
+    """Let each name mean its present holder alone, and refuse two holders of one name."""
+    holders = {("key", h.name): h for h in hypotheses}
+    if twice := [h.name for h in hypotheses if holders["key", h.name] is not h]:
         raise InputError(f"After this change, two hypotheses would be named {listing(twice)}.")
+
+    def own(labels: frozenset[Label], holder: Hypothesis) -> frozenset[Label]:
+        return frozenset(label for label in labels if holders.get(label, holder) is holder)
+
+    return tuple(
+        replace(h, origins=tuple((share, own(labels, h)) for share, labels in h.origins))
+        for h in hypotheses
+    )
+
+
+def refine(
+    old: Sequence[Hypothesis],
+    outcomes: Outcomes,
+    cells: Mapping[int, object],
+    fractions: Mapping[int, object],
+    where: Mapping[int, object],
+    prior: object,
+) -> Changed:
+    """Split each hypothesis that has cells. The mappings are by place."""
+    if prior is not None and any(v is not None for v in (*fractions.values(), *where.values())):
+        raise InputError("With prior=, nothing is left for fractions= or where= to decide.")
+    hypotheses, splits = [], {}
+    for place, parent in enumerate(old):
+        if place not in cells:
+            hypotheses.append(parent)
+        elif prior is None:
+            splits[parent.name], children = divide(
+                parent, cells[place], outcomes, fractions.get(place), where.get(place)
+            )
+            hypotheses += children
+        else:
+            given = read_named(cells[place], f"the components of {parent.name!r}")
+            models = read_models(given, outcomes)[1]
+            hypotheses += [parent.child(n, m, ONE) for n, m in zip(given, models, strict=True)]
+    text = "split " + ", ".join(str(old[place].name) for place in cells)
+    if prior is not None:
+        hypotheses = reweigh(hypotheses, read_prior(prior, [h.name for h in hypotheses]))
+        text += ", with new probabilities"
+    return hypotheses, text + ".", splits
+
+
+def supplant(
+    old: Sequence[Hypothesis], outcomes: Outcomes, likelihoods: object, where: object, prior: object
+) -> Changed:
+    """Split every hypothesis into the same new ones and merge those, or start from `prior`."""
+    given = read_named(likelihoods, "the new likelihoods")
+    if prior is not None:
+        if where is not None:
+            raise InputError("With prior=, nothing is left for where= to decide.")
+        models, priors = read_models(given, outcomes)[1], read_prior(prior, tuple(given))
+        fresh = list(map(Hypothesis.new, given, models, priors))
+        return fresh, "replaced the hypotheses, with new probabilities.", {}
+    parts = {h.name: divide(h, given, outcomes, None, where) for h in old}
+    columns = zip(*(children for _, children in parts.values()), strict=True)
+    splits = {name: split for name, (split, _) in parts.items()}
+    return list(map(unite, given, columns)), "replaced the hypotheses.", splits
+
+
+def into_chains(old: Sequence[Hypothesis], outcomes: Outcomes, place: int | None) -> Changed:
+    """Change the Beta continuum at `place`, or the only one, into a continuum of chains."""
+    continua = {
+        i: h.model.alphas
+        for i, h in enumerate(old)
+        if isinstance(h.model, Frequencies) and place in (None, i)
+    }
+    if len(continua) != 1 or len(outcomes) != 2 or not is_rational(*continua.values()):
+        raise InputError(
+            "Name one hypothesis that is a Beta continuum with rational parameters, as in "
+            "Partition({'open': Beta(1, 1)}).to_markov('open')."
+        )
+    place, (b, a) = continua.popitem()
+    chains, hypotheses = Chains(a, b), list(old)
+    chains.allows(Tally.empty([1]))
+    hypotheses[place] = replace(old[place], model=chains)
+    text = f"changed {old[place].name} into Markov chains.\n{chains.describe(outcomes)}"
+    return hypotheses, text, {}

@@ -14,13 +14,14 @@ from exact_bayes.exact.numbers import labelled
 from exact_bayes.models.continuum import Frequencies
 from exact_bayes.models.likelihoods import (
     Constant,
-    Markov,
     Model,
     in_order,
     read_likelihood,
+    read_shares,
     refuse_results,
     shared_outcomes,
 )
+from exact_bayes.models.markov import Markov
 from exact_bayes.models.observations import Outcomes
 from exact_bayes.partitions.weights import wrap
 
@@ -63,6 +64,19 @@ def find_label(name: object, hypotheses: Sequence[Hypothesis]) -> Label:
     return known[find_name(name, known, "hypothesis")]
 
 
+def read_prior(prior: object, names: Sequence[Hashable]) -> Sequence[Scalar]:
+    """Read probabilities for `names`. None or "equal" makes them equal."""
+    if prior is None or (isinstance(prior, str) and find_name(prior, ["equal"], "prior")):
+        return [ONE / len(names)] * len(names)
+    if isinstance(prior, Mapping):  # a child's name serves for its key
+        pairs = [name for name in names if isinstance(name, tuple) and len(name) == 2]
+        short = {
+            n[1]: n for n in pairs if n[1] not in names and sum(m[1] == n[1] for m in pairs) == 1
+        }
+        prior = {short.get(name, name): value for name, value in prior.items()}
+    return read_shares(prior, names, "the prior", "hypothesis")
+
+
 def read_named(likelihoods: object, what: str) -> dict[Hashable, object]:
     """Return likelihoods by name, unread."""
     refuse_results(likelihoods, what)
@@ -77,7 +91,7 @@ def read_models(
     given: Mapping[Hashable, object], outcomes: Outcomes | None = None
 ) -> tuple[Outcomes, list[Model]]:
     """Read likelihoods, chains and continua over `outcomes`, or over those that they share."""
-    read = []
+    read: list[tuple[str, object, dict[Hashable, Scalar]]] = []
     for name, value in given.items():
         what = f"the likelihood of {name!r}"
         if isinstance(value, Markov):

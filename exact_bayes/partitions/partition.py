@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import sympy as sp
@@ -12,16 +12,17 @@ from sympy import Expr
 
 from exact_bayes.entropy.mapping import Named, Values
 from exact_bayes.entropy.projection import Projection
-from exact_bayes.exact.display import Table, show
+from exact_bayes.entropy.split import Split
+from exact_bayes.exact.display import Table
 from exact_bayes.exact.errors import InputError
 from exact_bayes.exact.events import Event
 from exact_bayes.exact.formula import Node
 from exact_bayes.exact.implicit import dependable, plain
-from exact_bayes.exact.linear import ONE, Scalar, has_symbols, is_rational, scalar, to_expr
-from exact_bayes.exact.names import find_name, listing
+from exact_bayes.exact.linear import ONE, Scalar, scalar, to_expr
+from exact_bayes.exact.names import listing
 from exact_bayes.exact.numbers import labelled, read_positive
-from exact_bayes.models.continuum import Chains, Frequencies
-from exact_bayes.models.likelihoods import Constant, Factors, Model, read_likelihood, read_shares
+from exact_bayes.models.continuum import Frequencies
+from exact_bayes.models.likelihoods import read_likelihood
 from exact_bayes.models.observations import (
     Outcomes,
     Tally,
@@ -32,18 +33,24 @@ from exact_bayes.models.observations import (
 from exact_bayes.partitions.algebra import chances_within, from_node, read_event
 from exact_bayes.partitions.changes import (
     Change,
-    divide,
+    claim_names,
+    into_chains,
     merge_equal,
-    require_distinct,
+    refine,
     reweigh,
-    unite,
+    supplant,
 )
-from exact_bayes.partitions.hypotheses import Hypothesis, find_label, read_models, read_named
-from exact_bayes.partitions.state import State, Step, linked, require_short, unlinked
+from exact_bayes.partitions.hypotheses import (
+    Hypothesis,
+    find_label,
+    read_models,
+    read_named,
+    read_prior,
+)
+from exact_bayes.partitions.state import State, Step, linked, observed, require_short, unlinked
+from exact_bayes.partitions.table import tabulate
 from exact_bayes.partitions.trace import Trace
-from exact_bayes.partitions.weights import rough_shares, value_of, wrap
-
-_MOST_BITS_SHOWN_EXACTLY = 50_000
+from exact_bayes.partitions.weights import value_of, wrap
 
 
 class Partition(Named):
@@ -70,7 +77,7 @@ class Partition(Named):
     def __init__(self, likelihoods: object, prior: object = None) -> None:
         given = read_named(likelihoods, "the likelihoods")
         outcomes, models = read_models(given)
-        priors = _read_prior(prior, tuple(given))
+        priors = read_prior(prior, tuple(given))
         state = State.start(outcomes, tuple(map(Hypothesis.new, given, models, priors)))
         vars(self).update(_state=state, _history=(None, state))
 
@@ -89,7 +96,7 @@ class Partition(Named):
         if prior is not None and names == (0, 1):
             prior = read_likelihood(prior, "the prior")
         size = scalar(read_positive(weight, "lambda", symbolic=True))
-        alphas = tuple(size * share for share in _read_prior(prior, names))
+        alphas = tuple(size * share for share in read_prior(prior, names))
         if not all(alphas):
             raise InputError("Each outcome needs a positive prior, or the continuum is improper.")
         state = State.start(names, (Hypothesis.new("open", Frequencies(alphas), ONE),))
@@ -233,23 +240,15 @@ class Partition(Named):
             [value_of(m.factors(tally)) if m.allows(tally) else 0 * ONE for m in state.models]
         )
 
-    def _observed(self, time: int) -> int:
-        for step in unlinked(self._history):
-            if isinstance(step, str | dict):
-                length = len(step) if isinstance(step, str) else sum(step.values())
-                if time <= length and isinstance(step, str):
-                    return ord(step[time - 1])
-                if time <= length:
-                    if len(step) == 1:
-                        return next(iter(step))
-                    break
-                time -= length
-        raise InputError("That observation was given among counts=, so its outcome is not known.")
-
     def _within(self, event: Event) -> list[Scalar]:
         state = self._state
         return chances_within(
-            event, state.hypotheses, state.models, self.outcomes, self.time, self._observed
+            event,
+            state.hypotheses,
+            state.models,
+            self.outcomes,
+            self.time,
+            partial(observed, self._history),
         )
 
     def probability(self, event: object, given: object = None) -> Expr:
@@ -296,10 +295,16 @@ class Partition(Named):
             self if steps else _restore(known[0], known[:1]), history[len(known) if steps else 1 :]
         )
 
-    def _changed(self, hypotheses: Sequence[Hypothesis], text: str, **details: Any) -> Partition:
-        require_distinct(hypotheses)
-        state = State.start(self.outcomes, tuple(hypotheses), self.time)
-        return self._next(state, (self._state, Change(self.time, text, **details), state))
+    def _changed(
+        self,
+        hypotheses: Sequence[Hypothesis],
+        text: str,
+        splits: Mapping[Hashable, Split] | None = None,
+        projection: Projection | None = None,
+    ) -> Partition:
+        state = State.start(self.outcomes, claim_names(hypotheses), self.time)
+        change = Change(self.time, text, Values((splits or {}).items(), "hypothesis"), projection)
+        return self._next(state, (self._state, change, state))
 
     def split(
         self, name: Hashable, components: object, *, fractions: object = None, where: object = None
@@ -336,27 +341,9 @@ class Partition(Named):
         )
         if not plans or (shares.keys() | limits.keys()) - plans.keys():
             raise InputError("The cells must name each hypothesis that is to be split.")
-        hypotheses, splits = [], {}
-        for place, parent in enumerate(self._state.settled()):
-            if place not in plans:
-                hypotheses.append(parent)
-            elif prior is not None and shares.get(place) is None and limits.get(place) is None:
-                named = read_named(plans[place], f"the components of {parent.name!r}")
-                models = read_models(named, self.outcomes)[1]
-                hypotheses += [parent.child(n, m, ONE) for n, m in zip(named, models, strict=True)]
-            elif prior is not None:
-                raise InputError("With prior=, nothing is left for fractions= or where= to decide.")
-            else:
-                split, children = divide(
-                    parent, plans[place], self.outcomes, shares.get(place), limits.get(place)
-                )
-                splits[parent.name] = split
-                hypotheses += children
-        text = "split " + ", ".join(str(self._state.hypotheses[place].name) for place in plans)
-        if prior is not None:
-            hypotheses = reweigh(hypotheses, _read_prior(prior, [h.name for h in hypotheses]))
-            text += ", with new probabilities"
-        return self._changed(hypotheses, text + ".", splits=Values(splits.items(), "hypothesis"))
+        return self._changed(
+            *refine(self._state.settled(), self.outcomes, plans, shares, limits, prior)
+        )
 
     def merge(self) -> Partition:
         """Merge the hypotheses whose likelihoods are equal. Their old names can still be asked for.
@@ -379,20 +366,8 @@ class Partition(Named):
         >>> Partition({"a": 0.2, "b": 0.6}).replace({"low": 0.1, "high": 0.9})["high"]
         3/8
         """
-        given = read_named(likelihoods, "the new likelihoods")
-        if prior is not None:
-            if where is not None:
-                raise InputError("With prior=, nothing is left for where= to decide.")
-            models, priors = read_models(given, self.outcomes)[1], _read_prior(prior, tuple(given))
-            fresh = list(map(Hypothesis.new, given, models, priors))
-            return self._changed(fresh, "replaced the hypotheses, with new probabilities.")
-        parts = {
-            h.name: divide(h, given, self.outcomes, None, where) for h in self._state.settled()
-        }
-        columns = zip(*(children for _, children in parts.values()), strict=True)
-        splits = Values(((name, split) for name, (split, _) in parts.items()), "hypothesis")
         return self._changed(
-            list(map(unite, given, columns)), "replaced the hypotheses.", splits=splits
+            *supplant(self._state.settled(), self.outcomes, likelihoods, where, prior)
         )
 
     def to_markov(self, name: Hashable = None) -> Partition:
@@ -405,21 +380,8 @@ class Partition(Named):
         >>> round(float(chains.predict(0)), 3)
         0.83
         """
-        hypotheses = self._state.settled()
-        places = [i for i, h in enumerate(hypotheses) if isinstance(h.model, Frequencies)]
-        if name is not None:
-            places = [i for i in places if i == self._current(name)]
-        alphas = getattr(hypotheses[places[0]].model, "alphas", ()) if len(places) == 1 else ()
-        if len(alphas) != 2 or not is_rational(alphas):
-            raise InputError(
-                "Name one hypothesis that is a Beta continuum with rational parameters, as in "
-                "Partition({'open': Beta(1, 1)}).to_markov('open')."
-            )
-        old, chains = hypotheses[places[0]], Chains(alphas[1], alphas[0])
-        chains.allows(Tally.empty([1]))
-        hypotheses[places[0]] = replace(old, model=chains)
-        text = f"changed {old.name} into Markov chains.\n{chains.describe(self.outcomes)}"
-        return self._changed(hypotheses, text)
+        place = None if name is None else self._current(name)
+        return self._changed(*into_chains(self._state.settled(), self.outcomes, place))
 
     def _scalars(self) -> tuple[Scalar, ...]:
         return tuple(h.prior for h in self._state.settled())
@@ -432,56 +394,15 @@ class Partition(Named):
         text = f"revised {projection._summary()}."
         return self._changed(reweigh(self._state.settled(), priors), text, projection=projection)
 
-    def _table(self, exact: bool = False) -> Table:
-        state, outcomes = self._state, self.outcomes
-        long = (
-            len(self) > 1
-            and max(h.model.bits(state.tally) for h in state.hypotheses) > _MOST_BITS_SHOWN_EXACTLY
-        )
-        products: list[Factors] = state.products() if long and not exact else []
-        rough = products and all(is_rational(base for base, _ in p) for p in products)
-        shares = rough_shares(products) if rough else list(self.values())
-        laws = [_short(model, outcomes) for model in state.models]
-        notes = [line for change in self.changes for line in change._lines()]
-        if not long and len(outcomes) <= 4 and not has_symbols(self._scalars()):
-            shown = outcomes[1:] if outcomes == (0, 1) else outcomes
-            notes[:0] = [
-                f"P(next is {q}): {show(state.prediction(outcomes.index(q)))}" for q in shown
-            ]
-        title = f"Partition after {self.time:,} observation{'s' * (self.time != 1)}"
-        rows = zip(self, laws, shares, strict=True)
-        return Table(["hypothesis", "likelihood", "probability"], rows, title, notes)
+    def _table(self) -> Table:
+        return tabulate(self._state, self.changes)
 
     def to_pandas(self) -> Any:
         """Return the hypotheses as a DataFrame of exact values."""
-        return self._table(exact=True).to_pandas()
+        return tabulate(self._state, self.changes, exact=True).to_pandas()
 
 
 def _restore(state: State, steps: Sequence[Step], earlier: Any = None) -> Partition:
     partition = object.__new__(Partition)
     vars(partition).update(_state=state, _history=linked(steps, earlier))
     return partition
-
-
-def _read_prior(prior: object, names: Sequence[Hashable]) -> Sequence[Scalar]:
-    if prior is None or (isinstance(prior, str) and find_name(prior, ["equal"], "prior")):
-        return [ONE / len(names)] * len(names)
-    if isinstance(prior, Mapping):  # a child's name serves for its key
-        pairs = [name for name in names if isinstance(name, tuple) and len(name) == 2]
-        short = {
-            n[1]: n for n in pairs if n[1] not in names and sum(m[1] == n[1] for m in pairs) == 1
-        }
-        prior = {short.get(name, name): value for name, value in prior.items()}
-    return read_shares(prior, names, "the prior", "hypothesis")
-
-
-def _short(model: Model, outcomes: Outcomes) -> object:
-    if isinstance(model, Frequencies):
-        name, alphas = (
-            ("Beta", model.alphas[::-1]) if outcomes == (0, 1) else ("Dirichlet", model.alphas)
-        )
-        return f"{name}({', '.join(map(str, alphas))})"
-    law = model.public(outcomes)
-    if isinstance(model, Constant) and outcomes == (0, 1):
-        return law
-    return text if len(text := str(law)) <= 60 else text[:57] + "..."

@@ -10,9 +10,10 @@ from typing import Any, TypeAlias
 import sympy as sp
 from sympy import Expr
 
+from exact_bayes.exact.errors import InputError
 from exact_bayes.exact.implicit import dependable, plain
 from exact_bayes.exact.limits import require_at_most
-from exact_bayes.exact.linear import Scalar, is_rational, to_expr
+from exact_bayes.exact.linear import Scalar, is_rational, rational_if_so, to_expr
 from exact_bayes.models.likelihoods import Factors, Model
 from exact_bayes.models.observations import Outcomes, Tally
 from exact_bayes.partitions.changes import Change
@@ -85,7 +86,8 @@ class State:
             return dependable(to_expr(values[0]))
         if self._is_unmoved and not is_rational(h.prior for h in self.hypotheses):
             pairs = zip(self.hypotheses, values, strict=True)
-            return dependable(sp.Add(*(to_expr(h.prior) * to_expr(value) for h, value in pairs)))
+            mean = sp.Add(*(to_expr(h.prior) * to_expr(value) for h, value in pairs))
+            return dependable(rational_if_so(mean))
         return self._weights.mean(values)
 
     def prediction(self, place: int) -> Expr:
@@ -126,3 +128,19 @@ def unlinked(history: Any) -> list[Any]:
         history, step = history
         steps.append(step)
     return steps[::-1]
+
+
+def observed(history: Any, time: int) -> int:
+    """Return the place of the outcome that was seen at `time`."""
+    for step in unlinked(history):
+        if isinstance(step, str | dict):
+            length = len(step) if isinstance(step, str) else sum(step.values())
+            if time > length:
+                time -= length
+            elif isinstance(step, str):
+                return ord(step[time - 1])
+            elif len(step) == 1:
+                return next(iter(step))
+            else:
+                break
+    raise InputError("That observation was given among counts=, so its outcome is not known.")

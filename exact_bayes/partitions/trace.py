@@ -44,12 +44,11 @@ class Trace(Frozen, Displayed, Sequence["Partition"]):
         labels: list[object] = [""]
         for step in steps:
             for part in step if isinstance(step, str) else [step]:
-                state, label = rows[-1]._state, "counts"
+                state = rows[-1]._state
+                label: object = "counts"
                 if isinstance(part, str):
-                    state, label = (
-                        replace(state, tally=state.tally.then(part)),
-                        start.outcomes[ord(part)],
-                    )  # type: ignore[assignment]
+                    state = replace(state, tally=state.tally.then(part))
+                    label = start.outcomes[ord(part)]
                 elif isinstance(part, dict):
                     state = replace(state, tally=state.tally.plus(part))
                 elif isinstance(part, tuple):

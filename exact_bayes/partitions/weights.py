@@ -48,6 +48,7 @@ class Weights:
         self.bases: list[int] = []
         exponents: list[dict[int, int] | None] = []
         self._below: dict[int, int] = {}
+        powers: dict[int, int] | None
         for factors in products:
             if not all(base for base, _ in factors):
                 factors, powers = [], None

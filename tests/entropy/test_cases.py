@@ -140,10 +140,8 @@ def test_symbols_with_more_outcomes_or_components():
     assert split[0].subs({a: R(2, 5), b: R(3, 10)}) == R(1, 2)
     assert split[0].subs({a: R(9, 10), b: R(1, 20)}) == 1
     moving = solve_split([0.4, 0.3, 0.3], [[a, 0.8 - a, 0.2], *CORNERS[1:]])
-    assert (
-        moving[0].subs(a, R(3, 5)) == R(1, 2)
-        and moving[0].subs(a, R(1, 5)) == 3 * moving[1].subs(a, R(1, 5)) / 3
-    )
+    assert moving[0].subs(a, R(3, 5)) == R(1, 2)
+    assert moving[0].subs(a, R(1, 5)) == moving[1].subs(a, R(1, 5))  # singular: they coincide
     three = solve_split(t, [0.25, 0.5, 0.75])
     assert three[0].subs(t, R(3, 5)) == R(7, 15) - sp.sqrt(22) / 15
 

@@ -8,7 +8,6 @@ from fractions import Fraction
 from itertools import product
 
 import pytest
-import sympy as sp
 from hypothesis import given
 from hypothesis import strategies as st
 from sympy import Rational as R
@@ -55,7 +54,7 @@ def test_a_split_at_distance_zero_keeps_the_next_prediction(rate, others, data):
     seen = Partition({"a": R(rate, 10), "b": 0.35}).update(data)
     refined = seen.split("a", [0.05, 0.95, *(R(x, 10) for x in others)])
     assert refined.splits["a"].distance == 0 and refined["b"] == seen["b"]
-    assert abs(sp.N(refined.predict(1), 30) - seen.predict(1)) < 1e-28
+    assert refined.predict(1) == seen.predict(1)
 
 
 def test_a_change_reports_a_distance_or_a_tie():
@@ -77,6 +76,11 @@ def test_product_merger_and_replacement():
     assert list(HERD.split("treated", [0.2, 0.2]).merge()) == list(HERD)
     replaced = HERD.replace({"low": 0.1, "high": 0.5})
     assert replaced == {"low": R(1, 2), "high": R(1, 2)} and replaced["treated"] == R(1, 2)
+
+
+def test_a_reused_name_means_its_present_holder():
+    replaced = HERD.replace({"treated": 0.1, "other": 0.9})
+    assert replaced.probability("treated") == replaced["treated"] == R(3, 4)
 
 
 def test_the_restriction_can_be_dropped():

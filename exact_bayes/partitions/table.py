@@ -1,0 +1,50 @@
+"""How a partition prints."""
+
+from collections.abc import Sequence
+
+from exact_bayes.exact.display import Table, show
+from exact_bayes.exact.linear import has_symbols, is_rational
+from exact_bayes.models.continuum import Frequencies
+from exact_bayes.models.likelihoods import Constant, Model
+from exact_bayes.models.observations import Outcomes
+from exact_bayes.partitions.changes import Change
+from exact_bayes.partitions.state import State
+from exact_bayes.partitions.weights import rough_shares
+
+_MOST_BITS_SHOWN_EXACTLY = 50_000
+_MOST_OUTCOMES_PREDICTED = 4
+
+
+def tabulate(state: State, changes: Sequence[Change], *, exact: bool = False) -> Table:
+    """Return the hypotheses. Unless `exact`, long probabilities are only worked out as decimals."""
+    outcomes, hypotheses = state.outcomes, state.hypotheses
+    bits = max(h.model.bits(state.tally) for h in hypotheses)
+    long = len(hypotheses) > 1 and bits > _MOST_BITS_SHOWN_EXACTLY
+    products = state.products() if long and not exact else []
+    shares: Sequence[object]
+    if products and all(is_rational(base for base, _ in factors) for factors in products):
+        shares = rough_shares(products)
+    else:
+        shares = list(map(state.probability, range(len(hypotheses))))
+    notes = []
+    symbolic = has_symbols(h.prior for h in hypotheses)
+    if not long and not symbolic and len(outcomes) <= _MOST_OUTCOMES_PREDICTED:
+        shown = [1] if outcomes == (0, 1) else range(len(outcomes))
+        notes = [f"P(next is {outcomes[q]}): {show(state.prediction(q))}" for q in shown]
+    notes += [line for change in changes for line in change._lines()]
+    laws = [_short(model, outcomes) for model in state.models]
+    title = f"Partition after {state.time:,} observation{'s' * (state.time != 1)}"
+    rows = zip(state.places, laws, shares, strict=True)
+    return Table(["hypothesis", "likelihood", "probability"], rows, title, notes)
+
+
+def _short(model: Model, outcomes: Outcomes) -> object:
+    if isinstance(model, Frequencies):
+        name, alphas = (
+            ("Beta", model.alphas[::-1]) if outcomes == (0, 1) else ("Dirichlet", model.alphas)
+        )
+        return f"{name}({', '.join(map(str, alphas))})"
+    law = model.public(outcomes)
+    if isinstance(model, Constant) and outcomes == (0, 1):
+        return law
+    return text if len(text := str(law)) <= 60 else text[:57] + "..."

@@ -89,7 +89,7 @@ class _Decision:
         self.tried["exact sample points"] = self.tried["normal form"] = None
         if self.cells:
             self.proof = by_vertices(self.goal, self.cells, budget)
-        hunt.sample(*(1, 0) if self.proof else (12, 4))
+        hunt.sample(*(0, 1) if self.proof else (12, 4))
         if outcome := self.settle(hunt, Prover(budget), 0):
             return outcome
         hunt.sample(150, 50)

@@ -3,35 +3,39 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 
 from flint import fmpq
 
 from exact_bayes.checking.budget import Budget, TooHard
 from exact_bayes.checking.language.calculus import expand
-from exact_bayes.checking.language.terms import RELATIONS, Term, conjuncts
-from exact_bayes.checking.proof.goal import Proof
+from exact_bayes.checking.language.terms import RELATIONS, ZERO, Term, conjuncts, rewrite
+from exact_bayes.checking.proof.goal import Proof, every_one
 
 
-def _holds_at_each(formula: Term, cells: Sequence[int], budget: Budget) -> bool:
+def _proof_of(formula: Term, cells: Sequence[int], budget: Budget) -> Proof | None:
     if formula.op not in RELATIONS or formula.op == "!=" or formula.free:
-        return False
-    values = [fmpq(0)] * len(cells)
+        return None
     left, right = formula.args
-    for monomial, weight in expand(left - right, lambda part: "P" in part.ops).items():
+    by_atoms = rewrite(left - right, lambda p: Term("P", (), p.value) if p.op == "P" else None)
+    pieces = {m: w for m, w in expand(by_atoms, lambda p: "P" in p.ops).items() if w != ZERO}
+    values = [fmpq(0)] * len(cells)
+    for monomial, weight in pieces.items():
         budget.tick()
         masks = [factor.value for factor, count in monomial if (factor.op, count) == ("P", 1)]
         if weight.op != "num" or len(masks) != len(monomial) or len(masks) > 1:
-            return False
+            return None
         for place, atom in enumerate(cells):
             if not masks or masks[0] >> atom & 1:
                 values[place] += weight.value
-    return all((value > 0) - (value < 0) in RELATIONS[formula.op] for value in values)
+    if all((value > 0) - (value < 0) in RELATIONS[formula.op] for value in values):
+        return ("linearity in the atoms" if pieces else "normal form",)
+    return None
 
 
 def by_vertices(goal: Term, cells: Sequence[int], budget: Budget) -> Proof | None:
     """Prove a goal for the distributions that are sure of one cell, and so for their mixtures."""
     try:
-        holds = all(_holds_at_each(part, cells, budget) for part in conjuncts(goal))
+        return every_one(*(partial(_proof_of, part, cells, budget) for part in conjuncts(goal)))
     except TooHard:
         return None
-    return ("linearity in the atoms",) if holds else None

@@ -151,6 +151,9 @@ class Sampler:
     def scattered(self) -> Iterator[Point]:
         """Yield random points, on and off the boundaries."""
         rng = self.random
+        if self.cells:  # under the uniform distribution, every conditional probability is defined
+            uniform = dict.fromkeys(self.cells, fmpq(1, len(self.cells)))
+            yield self.complete(next(self._assignments()), dict(uniform))
         while True:
             values: list[fmpq] = []
             for name in self.names:

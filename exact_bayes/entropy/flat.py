@@ -292,7 +292,10 @@ def _solve(slopes: list[list[arb]], matrix: arb_mat, cells: list[arb], right: ar
     """Solve (B + S F S') x = right, for the bound cells B and free cells F on diagonals."""
     bound, free = cells[: len(slopes)], cells[len(slopes) :]
     if len(bound) <= 4 * len(free) + 8:
-        scaled = arb_mat([[s * f for s, f in zip(row, free, strict=True)] for row in slopes])
+        if len(free) <= 8:
+            scaled = matrix * _diagonal(free)
+        else:
+            scaled = arb_mat([[s * f for s, f in zip(row, free, strict=True)] for row in slopes])
         return (_diagonal(bound) + scaled * matrix.transpose()).solve(right, algorithm="approx")
     # Woodbury's identity moves the work to the few free cells.
     scaled = arb_mat([[s / b for s in row] for row, b in zip(slopes, bound, strict=True)])

@@ -52,7 +52,11 @@ class Nearest:
         self.target = target
         height = max(1 if isinstance(value, Surd) else value.height_bits() for value in target)
         self._bits = _BASE_BITS + 2 * min(height, 256)
-        self._move_to(flat, logs)
+        self.flat = flat
+        if flat.free and logs is not None and self._adopt(self._roughly_equal_tilts(logs), logs):
+            flat = self.flat
+        else:
+            self._move_to(flat, logs)
         if flat.free and not self._adopt(self._rational_cells()):
             self._adopt(list(self._equal_tilts()))
 
@@ -86,6 +90,13 @@ class Nearest:
             conditions.append({cell: ONE, CONSTANT: -value})
         return conditions
 
+    def _roughly_equal_tilts(self, logs: Sequence[Any]) -> list[Form]:
+        """Relations that a search has shown already, and that may spare Newton's method."""
+        rough = list(map(float, logs))
+        pairs = pairwise(sorted(range(len(rough)), key=rough.__getitem__))
+        close = ((a, b) for a, b in pairs if rough[b] - rough[a] < 1e-9)
+        return [{a: self.target[b], b: -self.target[a]} for a, b in close]
+
     def _equal_tilts(self) -> Iterator[Form]:
         logs = self.logs(self._bits)
         for a, b in pairwise(sorted(range(len(logs)), key=lambda q: logs[q].mid())):
@@ -104,7 +115,7 @@ class Nearest:
             else:
                 leaders.append(cell)
 
-    def _adopt(self, conditions: list[Form]) -> bool:
+    def _adopt(self, conditions: list[Form], logs: Sequence[Any] | None = None) -> bool:
         """Move to the part of the flat that obeys `conditions`, if it holds the minimum."""
         flat = self.flat
         if not conditions or flat.size * len(flat.free) > _LARGEST_RESTRICTED:
@@ -114,7 +125,7 @@ class Nearest:
             return False
         before = dict(vars(self))
         try:
-            self._move_to(part, self.logs(self._bits))
+            self._move_to(part, self.logs(self._bits) if logs is None else logs)
             if all(map(self._vanishes, flat.directions())):
                 return True
         except (NoPositivePointError, UndecidedError):

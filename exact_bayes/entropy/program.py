@@ -6,14 +6,13 @@ exactly, and the Karush-Kuhn-Tucker conditions, which suffice for a convex probl
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from operator import mul
 from typing import Any
 
 from flint import arb, fmpq
 
+from exact_bayes.entropy.edges import vertex_or_edge
 from exact_bayes.entropy.flat import CONSTANT, Flat, Form, NoPositivePointError, combine, sparse
 from exact_bayes.entropy.nearest import Nearest
 from exact_bayes.exact.errors import UndecidedError
@@ -123,35 +122,22 @@ def _exact_match(program: Program) -> Optimum | None:
 
 def _proposals(program: Program) -> Iterator[tuple[int, Guess | None]]:
     width, rows = program.width, program.rows
-    first = None
+    first, logs = None, None
     if rows is None and width <= program.cells + 1:
         first = frozenset(range(width))
     elif rows is not None and len(program.equations) == 1 and min(width, len(program.target)) <= 2:
         below = rows[0][0] * sum(program.target) < program.target[0]
         first = frozenset([(max if below else min)(range(width), key=lambda j: rows[j][0])])
-    elif rows is not None and len(program.equations) == 1:
-        first = _lone_component(rows, program.target)
+    if rows and len(program.equations) == 1 and (found := vertex_or_edge(rows, program.target)):
+        first, logs = frozenset(found[0]), found[1]
     if first is not None:
-        yield 0, Guess(first, first, [0] * width, [0] * width)
+        yield 0, Guess(first, first, [0] * width, [0] * width, logs)
 
     from exact_bayes.entropy.barrier import propose
 
     independent = replace(program, equations=row_reduce(program.equations)[0])
     for bits in _SEARCH_BITS:
         yield bits, propose(independent, bits)
-
-
-def _lone_component(rows: list[Row], target: Row) -> frozenset[int] | None:
-    """Return the nearest component, if in floats no mixture seems nearer."""
-    chances, wanted = [list(map(float, row)) for row in rows], list(map(float, target))
-    if min(wanted) < 1e-300:
-        return None
-    logs = [
-        [math.log((g or 1e-300) / t) for g, t in zip(row, wanted, strict=True)] for row in chances
-    ]
-    least, best = min((sum(map(mul, row, logs[j])), j) for j, row in enumerate(chances))
-    alone = all(sum(map(mul, row, logs[best])) >= least for row in chances)
-    return frozenset([best]) if alone else None
 
 
 def _exactly(value: Any) -> fmpq:

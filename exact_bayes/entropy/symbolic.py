@@ -16,7 +16,7 @@ from exact_bayes.exact.limits import require_at_most
 from exact_bayes.exact.linear import ONE, Row, has_symbols, row_reduce, to_expr
 from exact_bayes.exact.sign import sign
 
-MAX_SYMBOLS_IN_COMPONENTS = 20
+MAX_SYMBOLS_IN_COMPONENTS = 12
 
 
 class SplitFraction(sp.Function):

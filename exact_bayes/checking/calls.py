@@ -20,7 +20,27 @@ from exact_bayes.exact.numbers import read_number
 from exact_bayes.exact.precision import to_fmpq
 
 _ENTROPY = ("solve_split", "cross_entropy")
-_TESTS = ("hardy_weinberg", "independence", "homogeneity", "normal_mean")
+_TESTS = (
+    "anova",
+    "coefficient_of_variation",
+    "conditional_independence",
+    "equal_variances",
+    "hardy_weinberg",
+    "homogeneity",
+    "independence",
+    "multinomial",
+    "multivariate_mean",
+    "normal_mean",
+    "normal_variance",
+    "paired_means",
+    "poisson_rate",
+    "poisson_rates",
+    "proportion",
+    "regression",
+    "symmetry",
+    "two_means",
+    "zero_correlation",
+)
 NAMES = frozenset(_ENTROPY + _TESTS)
 _WORDS = {"true": True, "false": False}
 

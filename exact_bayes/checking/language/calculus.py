@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable
 from functools import cache
+from math import comb
 
 from exact_bayes.checking.budget import TooHard
 from exact_bayes.checking.language.terms import (
@@ -25,6 +26,7 @@ from exact_bayes.checking.language.terms import (
 Monomial = frozenset[tuple[Term, int]]
 
 _MOST_PRODUCTS = 20_000
+_MOST_MULTINOMIALS = 500
 _OUTER: dict[str, Callable[[Term, Term], Term]] = {  # from the argument and the function's value
     "inv": lambda u, f: -inv(u**2),
     "exp": lambda u, f: f,
@@ -93,6 +95,22 @@ def _times(left: dict[Monomial, Term], right: dict[Monomial, Term]) -> dict[Mono
     return {key: add(*coefficients) for key, coefficients in terms.items()}
 
 
+def _raised(key: Monomial, coefficient: Term, count: int) -> dict[Monomial, Term]:
+    return {frozenset((f, e * count) for f, e in key if count): coefficient ** num(count)}
+
+
+def _multinomial(base: dict[Monomial, Term], count: int) -> dict[Monomial, Term]:
+    """Use the multinomial theorem: repeated products would multiply each coefficient's size."""
+    first, *rest = base.items()
+    if not rest or not count:
+        return _raised(*first, count)
+    terms: dict[Monomial, list[Term]] = {}
+    for j in range(count + 1):
+        for key, c in _times(_raised(*first, j), _multinomial(dict(rest), count - j)).items():
+            terms.setdefault(key, []).append(c * comb(count, j))
+    return {key: add(*coefficients) for key, coefficients in terms.items()}
+
+
 def expand(
     term: Term, moves: Callable[[Term], bool], keep: Callable[[Term], bool] = lambda _: False
 ) -> dict[Monomial, Term]:
@@ -115,8 +133,14 @@ def expand(
             return {key: add(*coefficients) for key, coefficients in terms.items()}
         count = -1 if part.op == "inv" else whole(part.args[1]) if part.op == "pow" else None
         if count is not None and len(base := opened(part.args[0])) == 1:
-            ((key, coefficient),) = base.items()
-            return {frozenset((f, e * count) for f, e in key if count): coefficient ** num(count)}
+            return _raised(*next(iter(base.items())), count)
+        if (
+            count is not None
+            and count >= 0
+            and len(base) < 50
+            and comb(count + len(base) - 1, count) <= _MOST_MULTINOMIALS
+        ):
+            return _multinomial(base, count)
         if part.op == "mul" or (count is not None and 0 <= count <= 60):
             result: dict[Monomial, Term] = {frozenset(): ONE}
             for factor in part.args if count is None else part.args[:1] * count:

@@ -72,7 +72,7 @@ def _argument(node: Node, scope: Scope) -> Any:
     entries = node.children if node.kind == "and" else (node,)
     if all(entry.kind == "chain" and entry.value == ":" for entry in entries):
         return {_label(e.children[0]): _argument(e.children[1], scope) for e in entries}
-    if node.kind == "name" and node.text.startswith('"'):
+    if node.kind == "name" and node.text.startswith(('"', "'")):
         return node.value
     term = scope.term(node)
     if term.op == "var" and term.value.lower() in _WORDS:

@@ -30,7 +30,7 @@ def test_an_e_value_counts_with_its_error():
     from exact_bayes import hardy_weinberg
 
     lines = [
-        "independence([[8, 2], [1, 5]]) ≈ 0.0591701948754",
+        "independence([[8, 2], [1, 5]], prior='flat') ≈ 0.0591701948754",
         "homogeneity([[8, 2], [1, 5]]) ≈ 0.0591701948754",
         "hardy_weinberg({MN: 489, MM: 298, NN: 213}) ≈ 0.894955398366",
     ]

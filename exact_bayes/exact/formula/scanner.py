@@ -60,7 +60,7 @@ _FRACTIONS = "½⅓⅔¼¾⅕⅖⅗⅘⅙⅚⅛⅜⅝⅞"
 _PATTERN = re.compile(
     "(?P<space>[\\s\ufeff\u200b]+)"
     r"|(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+−]?[0-9]+)?)"
-    r"|(?P<quoted>`[^`]+`|\"[^\"`]+\")"
+    r"|(?P<quoted>`[^`]+`|\"[^\"`]+\"|(?<![\w)\]'])'[^'`]+')"
     f"|(?P<raised>[{_RAISED}]+)|(?P<fraction>[{_FRACTIONS}])"
     f"|(?P<sign>{'|'.join(map(re.escape, sorted(SIGNS, key=len, reverse=True)))})"
     f"|(?P<word>π(?![\\d_₀-₉])|(?![0-9])(?:(?!_\\|)[^\\W{_RAISED}{_FRACTIONS}ᶜ]|[\u0300-\u036f])+)"

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import math
+import re
+from decimal import Decimal
 from typing import Any, Protocol
 
 import sympy as sp
@@ -14,7 +17,7 @@ from exact_bayes.exact.balls import ball
 from exact_bayes.exact.display import decimal, show_latex
 from exact_bayes.exact.limits import DEFAULT_DIGITS
 from exact_bayes.exact.precision import raw_midpoint
-from exact_bayes.exact.sign import as_float, enclose, sign
+from exact_bayes.exact.sign import as_float, enclose, sign, to_digits
 
 _LONGEST_PRINTED = 14_000  # bits; Python refuses to print an integer of over 4,300 digits
 _LONGEST_TRUSTED = 128  # bits in a sum's integers, past which it may cancel deeper than evalf looks
@@ -33,6 +36,16 @@ class _Enclosed:
 
     def __float__(self: Any) -> float:
         return as_float(self)
+
+    def __format__(self: Any, spec: str) -> str:
+        if not spec.endswith(tuple("eEfFgG%")):
+            return format(str(self), spec)
+        places = re.search(r"\.(\d+)", spec)
+        # A Decimal, unlike a float, holds 1e-400 and any number of digits.
+        digits = int(places[1]) + 40 if places else 40
+        return format(
+            Decimal(decimal(self, digits)), spec if places else f"{spec[:-1]}.6{spec[-1]}"
+        )
 
     def _eval_is_real(self) -> bool:
         return True
@@ -103,31 +116,18 @@ class ImplicitNumber(_Enclosed, AtomicExpr):
         return rf"\operatorname{{Implicit}}\left({digits}\right)"
 
 
-class PolynomialRoot(_Enclosed, sp.CRootOf):
-    """A real `CRootOf` that FLINT evaluates. Made by `polynomial_root`."""
-
-    __slots__ = ()
-
-    def __reduce_ex__(self, protocol: object) -> tuple[object, tuple[object, ...]]:
-        return polynomial_root, (list(map(int, self.poly.all_coeffs())), self.index)
-
-    def _eval_is_imaginary(self) -> bool:
-        return False
-
-    def _eval_is_algebraic(self) -> bool:
-        return True
-
-    def _sympystr(self, printer: Any) -> str:
-        return str(printer._print_ComplexRootOf(self))
-
-
 def polynomial_root(coefficients: list[int], index: int) -> sp.Expr:
     """Return a real root, counted from the least, of an irreducible polynomial (leading first)."""
-    return PolynomialRoot._new(sp.PurePoly(coefficients, _VARIABLE, domain=sp.ZZ), index)
+    # The public constructor would factor it again and isolate every root, which is slow.
+    return sp.CRootOf._new(sp.PurePoly(coefficients, _VARIABLE, domain=sp.ZZ), index)
 
 
 def _approximately(value: sp.Expr) -> str:
     return f"≈ {decimal(value, DEFAULT_DIGITS)}"
+
+
+def _unfloated(value: object) -> object:
+    return sp.Rational(value) if isinstance(value, float) and math.isfinite(value) else value
 
 
 class LongRational(_Enclosed, sp.Rational):
@@ -146,6 +146,27 @@ class LongRational(_Enclosed, sp.Rational):
 
     def _as_mpf_val(self, prec: int) -> tuple[int, int, int, int]:
         return self._eval_evalf(prec)._mpf_
+
+    # SymPy takes seconds to compare a million digits with a float, but not with its exact value.
+    def __lt__(self, other: object) -> object:
+        return super().__lt__(_unfloated(other))
+
+    def __le__(self, other: object) -> object:
+        return super().__le__(_unfloated(other))
+
+    def __gt__(self, other: object) -> object:
+        return super().__gt__(_unfloated(other))
+
+    def __ge__(self, other: object) -> object:
+        return super().__ge__(_unfloated(other))
+
+    def round(self, n: int | None = None) -> sp.Expr:
+        return to_digits(self, (n or 0) + 40).round(n)
+
+    __round__ = round
+
+    def _pretty(self, printer: Any) -> Any:
+        return printer.emptyPrinter(self)
 
     def __rsub__(self, other: Any) -> sp.Expr:
         if isinstance(other, int | sp.Integer):  # a complement needs no gcd
@@ -199,8 +220,17 @@ class Delicate(_Enclosed, sp.Expr):
         return rf"\left({printer._print(self.args[0])}\right)"
 
 
+def _nodes(value: sp.Expr) -> list[sp.Expr]:
+    """Return every subexpression, but not those of a `CRootOf`, which are slow to build."""
+    nodes = [value]
+    for node in nodes:
+        if not isinstance(node, sp.CRootOf):
+            nodes.extend(node.args)
+    return nodes
+
+
 def _height(value: sp.Expr) -> int:
-    rationals = (value,) if value.is_Rational else value.atoms(sp.Rational)
+    rationals = (node for node in _nodes(value) if node.is_Rational)
     return max((max(r.p.bit_length(), r.q.bit_length()) for r in rationals), default=0)
 
 
@@ -215,12 +245,12 @@ def dependable(value: sp.Expr) -> sp.Expr:
         return LongRational(value.p, value.q) if long else value
     if value.is_Atom or value.free_symbols or isinstance(value, Delicate):
         return value
-    if _height(value) > _LONGEST_TRUSTED or value.has(sp.betainc):
-        return Delicate(value)
-    for logarithm in value.atoms(sp.log):
-        if abs(enclose(logarithm.args[0], 32) - 1) * _NEAR_ONE < 1:
-            return Delicate(value)
-    return value
+    delicate = _height(value) > _LONGEST_TRUSTED or any(
+        node.func is sp.betainc
+        or (node.func is sp.log and abs(enclose(node.args[0], 32) - 1) * _NEAR_ONE < 1)
+        for node in _nodes(value)
+    )
+    return Delicate(value) if delicate else value
 
 
 def unfolded(value: sp.Expr) -> sp.Expr:

@@ -117,6 +117,26 @@ def test_no_feasible_direction_goes_down(check, seeds):
         check(seed)
 
 
+@pytest.mark.parametrize("seed", range(40))
+def test_the_certificate_satisfies_its_own_formula(seed):
+    rng = random.Random(seed)
+    rows = [distribution(rng, 4, 0) for _ in range(5)]
+    target, inside = distribution(rng, 4, 0), distribution(rng, 5, 0)
+    rules = {
+        f"p[0] + 2*p[1] <= {inside[0] + 2 * inside[1]}": [1, 2, 0, 0, 0],
+        f"p[2] - p[3] = {inside[2] - inside[3]}": [0, 0, 1, -1, 0],
+    }
+    split = solve_split(target, rows, where=list(rules))
+    x, chances = np.array([float(v) for v in split.values()]), np.array(rows, float)
+    margins = chances @ np.log(x @ chances / np.array(target, float)) - float(split.distance)
+    for text, weights in rules.items():
+        bound = np.array(weights) @ np.array(inside, float)
+        margins += float(split.certificate.multipliers[text]) * (np.array(weights) - bound)
+    stated = [float(margin) for margin in split.certificate.margins.values()]
+    assert stated == pytest.approx(margins, abs=1e-12) and min(stated) >= 0 == x @ stated
+    assert float(split.certificate.multipliers[next(iter(rules))]) >= 0
+
+
 def distributions(size):
     weights = st.lists(st.integers(1, 12), min_size=size, max_size=size)
     return weights.map(lambda ws: [Fraction(w, sum(ws)) for w in ws])

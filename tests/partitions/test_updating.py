@@ -79,7 +79,9 @@ def test_a_million_digits_print_as_a_decimal():
     assert float(value) == pytest.approx(odds / (1 + odds), rel=1e-8)
     assert value.q.bit_length() > 2_000_000 and str(value).startswith("≈ 0.") and "≈" in repr(seen)
     assert pickle.loads(pickle.dumps(value)) == value == 1 - seen["untreated"]
-    assert len(str(sp.N(value, 50))) > 50
+    assert 0.3 < value <= 0.4
+    assert len(str(sp.N(value, 50))) > 50 and sp.pretty(value) == str(value)
+    assert f"{value:.3f}" == str(round(value, 3)) == f"{odds / (1 + odds):.3f}"
 
 
 def test_symbols_and_irrationals():
@@ -106,6 +108,14 @@ def test_a_stationary_chain_looks_the_same_at_every_time():
     assert len({chain.probability(Event.sequence("101", start)) for start in (1, 2, 3, 9)}) == 1
     assert Partition([Markov({0: 0.1, 1: 0.7})]).predict(1) == R(1, 4)
     assert Partition([Markov({0: 0.1, 1: 0.7}, start=0.9)]).predict("11") == R(63, 100)
+
+
+def test_a_chain_may_list_its_outcomes_in_another_order():
+    weather = Markov({"rain": {"rain": 0.5, "sun": 0.5}, "sun": {"rain": 0.2, "sun": 0.8}})
+    start = Partition({"plain": {"sun": 0.5, "rain": 0.3, "snow": 0.2}, "chain": weather})
+    assert start.probability("Q1 = sun and Q2 = rain | chain") == R(5, 7) * R(1, 5)
+    assert start.update("snow, sun")["chain"] == 0
+    assert start.update("snow, sun").predict("sun") == R(1, 2)
 
 
 def test_continua():

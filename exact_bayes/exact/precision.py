@@ -66,6 +66,12 @@ def midpoint(ball: flint.arb) -> Rational:
     return Rational(*libmp.to_rational(raw_midpoint(ball)))
 
 
+def exactly(ball: flint.arb) -> Float:
+    """Return the exact midpoint of a finite ball as a `Float`, which is small at any exponent."""
+    raw = raw_midpoint(ball)
+    return Float._new(raw, max(raw[3], 53))
+
+
 def to_float(ball: flint.arb, digits: int) -> Float:
     """Return the midpoint of a ball as a `Float` that prints its `digits` digits, rounded once."""
     fine, bits = raw_midpoint(ball), libmp.dps_to_prec(digits)

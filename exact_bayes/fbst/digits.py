@@ -1,0 +1,52 @@
+"""Report a ball with only the digits that it has."""
+
+import sympy as sp
+from flint import arb
+
+from exact_bayes.exact.balls import ball
+from exact_bayes.exact.precision import bits_for, to_float, working
+
+
+def _decade(value: arb) -> int:
+    with working(128):
+        return int((abs(value).log() / arb.const_log10()).mid().floor().unique_fmpz())
+
+
+def has_digits(value: arb, digits: int) -> bool:
+    """Is a ball narrow enough to give `digits` digits?"""
+    return bool(value.is_zero() or value.rel_accuracy_bits() >= bits_for(digits) - 8)
+
+
+def is_only_a_bound(value: arb) -> bool:
+    """Does a ball reach down to 0, so that nothing is known but an upper bound?"""
+    return not value.is_zero() and value.contains(0)
+
+
+def sure_float(value: arb, digits: int) -> sp.Float:
+    """Return the midpoint down to the first digit in doubt, or the bound if that is all there is."""
+    if has_digits(value, digits):
+        return to_float(value, digits)
+    if is_only_a_bound(value):
+        with working(64):
+            return to_float((value.upper() if value.mid() >= 0 else value.lower()) * 1.06, 2)
+    return to_float(value, max(1, min(digits, _decade(value.mid()) - _decade(value.rad()) + 1)))
+
+
+def error_of(value: arb, digits: int) -> sp.Float:
+    """Return, rounded up, how far `sure_float` may be from the truth, as stored or as printed."""
+    with working(bits_for(digits) + 16):
+        shown = ball(sure_float(value, digits))
+        error = (shown - value).abs_upper()
+        if not error.is_zero() and has_digits(value, digits):
+            error = error.max(arb(10) ** (_decade(value.mid()) - digits + 1) * 0.52)
+        return to_float(error * 1.06, 2)
+
+
+def described(value: arb, digits: int) -> str:
+    """Return a ball as text: its digits, with the error if that leaves some out."""
+    if value.is_exact() and value.is_integer():
+        return str(value.unique_fmpz())
+    shown = sure_float(value, digits)
+    if has_digits(value, digits):
+        return repr(shown)
+    return f"< {shown!r}" if is_only_a_bound(value) else f"{shown!r} ± {error_of(value, digits)!r}"

@@ -1,0 +1,226 @@
+"""The e-value of any hypothesis about any posterior."""
+
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from dataclasses import dataclass
+from itertools import product
+from typing import Any
+
+import sympy as sp
+
+from exact_bayes.exact.display import Displayed, Table
+from exact_bayes.exact.errors import ImproperPosteriorError, InputError
+from exact_bayes.exact.implicit import plain
+from exact_bayes.exact.limits import DEFAULT_DIGITS
+from exact_bayes.exact.names import find_name, listing
+from exact_bayes.exact.numbers import is_collection, read_digits, read_probabilities
+from exact_bayes.fbst.hypotheses import Claim
+from exact_bayes.fbst.result import EValue, answered
+from exact_bayes.models.discrete import Discrete
+from exact_bayes.models.posterior import Posterior
+
+
+def read_hypothesis(posterior: Posterior, source: Any) -> Claim:
+    """Read a formula, a point, a collection of points, or a SymPy interval or finite set."""
+    from exact_bayes.exact.formula import AllOf, AnyOf, Relation, Statement
+
+    space = posterior._space
+    if any(isinstance(model, Discrete) for model in posterior._factors):
+        raise InputError("Ask about each discrete model apart, and join the results with & or |.")
+
+    def at(point: object) -> Statement:
+        if isinstance(point, Mapping) and len(point) < space.dim:  # the rest are free
+            values = {space.find(name): space.read_expression(v) for name, v in point.items()}
+        else:
+            values = space.read_point(point)
+        return AllOf(tuple(Relation(symbol, "=", value) for symbol, value in values.items()))
+
+    def within(region: Any) -> Statement:
+        if isinstance(region, sp.Union):
+            return AnyOf(tuple(map(within, region.args)))
+        if not isinstance(region, sp.Interval):
+            return AnyOf(
+                tuple(at(p) if space.dim > 1 else at({space.symbols[0]: p}) for p in region)
+            )
+        if space.dim > 1:
+            raise InputError(
+                f"Say which of {listing(posterior.parameters)} lies in {region}, as in '{posterior.parameters[0]} in [0, 1]'."
+            )
+        x, (low, high, low_open, high_open) = space.symbols[0], region.args
+        return AllOf(
+            (
+                Relation(low, "<" if low_open else "<=", x),
+                Relation(x, "<" if high_open else "<=", high),
+            )
+        )
+
+    if (
+        isinstance(source, sp.Interval | sp.FiniteSet | sp.Union | set | frozenset)
+        or source is sp.S.EmptySet
+    ):
+        given: Any = within(source)
+    elif isinstance(source, str | bool | sp.logic.boolalg.Boolean | Relation | AllOf | AnyOf):
+        given = source
+    elif is_collection(source) and not isinstance(source, Mapping):
+        items = list(source)
+        if items and all(
+            isinstance(item, sp.Rel) or any(s in str(item) for s in "=<>≤≥") for item in items
+        ):
+            given = AllOf(tuple(map(space.read_statement, items)))
+        elif items and all(map(is_collection, items)):
+            given = AnyOf(tuple(map(at, items)))
+        elif len(space.symbols) == 1 and len(items) != 1:
+            name = posterior.parameters[0]
+            raise InputError(
+                f"{source!r} could be a set or an interval. Write '{name} in {{0, 1}}' or '{name} in [0, 1]'."
+            )
+        else:
+            given = at(source)
+    else:
+        given = at(source)
+    statement = space.read_statement(given)
+    return Claim(
+        posterior,
+        " ".join(source.split()) if isinstance(source, str) else str(statement),
+        statement,
+    )
+
+
+def _discrete_model(posterior: Any) -> Discrete:
+    if not hasattr(posterior, "_model_identity"):
+        return Discrete(read_probabilities(posterior, "the posterior"))
+    model = Discrete({name: plain(value) for name, value in posterior.items()})
+    return model._changed(_identity=posterior._model_identity)
+
+
+def _read_names(model: Discrete, source: object, partition: Any) -> Claim:
+    from exact_bayes.fbst.optimum.finite import one_of
+
+    def members(name: object) -> Iterable[Hashable]:
+        if hasattr(partition, "_members"):
+            return partition._members(name)
+        return [find_name(name, model.names, "hypothesis")]
+
+    several = is_collection(source) and not (isinstance(source, tuple) and source in model.names)
+    names = list(source) if several else [source]  # type: ignore[call-overload]
+    chosen = {member for name in names for member in members(name)}
+    positions = [i for i, name in enumerate(model.names) if name in chosen]
+    text = f"{{{listing(model.names[i] for i in positions)}}}"
+    return Claim(model, text, one_of(model, positions))
+
+
+def evalue(
+    posterior: Any, hypothesis: object, *, reference: object = None, digits: int = DEFAULT_DIGITS
+) -> EValue:
+    """Return the e-value in favour of a hypothesis: W(s*), where s* is its highest surprise.
+
+    The hypothesis is text or SymPy: equalities and inequalities in the posterior's `parameters`,
+    joined by `and` and `or`. It may also be a point, a set of points, or a SymPy `Interval`. For a
+    `Partition` or a mapping of probabilities, it is a name or a set of names.
+
+    `reference` is as in `Posterior.with_reference`. It defaults to the posterior's own, which is
+    flat for one that was built directly.
+
+    >>> from exact_bayes import Beta, Partition
+    >>> evalue(Beta(6, 1), "p = 0.4").exact
+    64/15625
+    >>> evalue(Beta(9, 3, name="p") * Beta(2, 6, name="q"), "abs(p - q) <= 0.02", digits=6).value
+    0.0331945
+    >>> evalue(Partition({"untreated": 0.4, "treated": 0.2}).update("11111"), "treated").exact
+    1/33
+    """
+    digits = read_digits(digits)
+    if not isinstance(posterior, Posterior | Mapping) and not hasattr(posterior, "items"):
+        raise InputError(
+            f"The first argument must be a posterior, such as Beta(6, 1), a Density, Draws or a "
+            f"Partition, not {posterior!r:.60}."
+        )
+    model = posterior if isinstance(posterior, Posterior) else _discrete_model(posterior)
+    if reference is not None:
+        model = model.with_reference(reference)
+    if isinstance(model, Discrete):
+        return answered(_read_names(model, hypothesis, posterior), digits)
+    return answered(read_hypothesis(model, hypothesis), digits)
+
+
+@dataclass(frozen=True, repr=False)
+class Sensitivity(Displayed):
+    """The e-values of one question under several priors and references. See `sensitivity`.
+
+    >>> from exact_bayes import hardy_weinberg
+    >>> sensitivity(hardy_weinberg, [5, 5, 10], digits=3).interval
+    Interval(0.0863, 0.120)
+    """
+
+    #: Each prior and reference, with its result. None stands for the default.
+    results: tuple[tuple[object, object, EValue], ...]
+
+    @property
+    def low(self) -> EValue:
+        """The result with the least e-value."""
+        return min((result for *_, result in self.results), key=lambda result: result.value)
+
+    @property
+    def high(self) -> EValue:
+        """The result with the greatest e-value."""
+        return max((result for *_, result in self.results), key=lambda result: result.value)
+
+    @property
+    def interval(self) -> sp.Interval:
+        """The range of the e-values."""
+        return sp.Basic.__new__(sp.Interval, self.low.value, self.high.value, sp.false, sp.false)
+
+    def _table(self) -> Table:
+        rows = [
+            (
+                "its own" if prior is None else prior,
+                ev.models[0].reference if reference is None else reference,
+                ev.value,
+            )
+            for prior, reference, ev in self.results
+        ]
+        title = f"e-values from {self.low.value!r} to {self.high.value!r} in favour of H: {self.low.hypothesis}"
+        return Table(["prior", "reference", "e-value"], rows, title)
+
+
+def sensitivity(
+    test: Callable[..., EValue],
+    *data: object,
+    priors: Iterable[object] | None = None,
+    references: Iterable[object] | None = None,
+    **options: object,
+) -> Sensitivity:
+    """Return the range of `test(*data, **options)` over every pairing of a prior and a reference.
+
+    `test` is a named test or `evalue`, which takes no priors. With neither list, the test is run
+    under each uninformative prior of its family that gives a proper posterior.
+
+    >>> from exact_bayes import hardy_weinberg
+    >>> sensitivity(hardy_weinberg, [5, 5, 10], priors=["flat", "jeffreys"], digits=4)
+    e-values from 0.08627 to 0.1001 in favour of H: Hardy-Weinberg equilibrium
+    prior     reference  e-value
+    flat      flat       0.08627
+    jeffreys  jeffreys   0.1001
+    """
+    if test is evalue and priors is not None:
+        raise InputError(
+            "evalue takes a posterior and no prior. Pass a function of prior= instead."
+        )
+    lists = {"prior": priors, "reference": references}
+    automatic = priors is None and references is None
+    if automatic:
+        lists["reference" if test is evalue else "prior"] = test(*data, **options).models[0]._NAMED
+    choices = [
+        [None] if given is None else list(given) if is_collection(given) else [given]
+        for given in lists.values()
+    ]
+    results = []
+    for chosen in product(*choices):
+        named = {key: value for key, value in zip(lists, chosen, strict=True) if value is not None}
+        try:
+            results.append((chosen[0], chosen[1], test(*data, **options, **named)))
+        except ImproperPosteriorError:
+            if not automatic:
+                raise
+    if not results:
+        raise InputError("There is no prior or reference to try.")
+    return Sensitivity(tuple(results))

@@ -1,0 +1,242 @@
+"""Hypotheses as sets, their `and`, `or` and `not`, and the optimum over any nesting of them."""
+
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Literal, TypeAlias
+
+import sympy as sp
+
+from exact_bayes.exact.errors import InputError
+from exact_bayes.exact.lazy import cached_property
+from exact_bayes.exact.limits import require_at_most
+from exact_bayes.fbst.groups import connected
+from exact_bayes.fbst.optimum.found import EMPTY, Optimum, of_product, of_union
+from exact_bayes.models.discrete import Discrete
+from exact_bayes.models.posterior import Posterior
+from exact_bayes.models.space import Values, rewritten
+
+if TYPE_CHECKING:
+    from exact_bayes.exact.formula import Statement
+
+MAX_EXPANSIONS = 4096  # cases tried where the parts of an `and` share models
+
+
+def optimum_of(models: Sequence[Posterior], statement: "Statement") -> Optimum:
+    """Return the optimum over a statement about models that share no coordinate."""
+    if isinstance(models[0], Discrete):
+        from exact_bayes.fbst.optimum.finite import among
+
+        return among(models[0], statement)
+    from exact_bayes.fbst.optimum.solve import maximise
+
+    return maximise(models, statement)
+
+
+def peak_of(model: Posterior) -> Optimum:
+    """Return the optimum over the whole space of one model."""
+    if (mode := model._surprise.mode) is not None:
+        return Optimum(sp.S.Zero, mode)
+    if "_peak" not in (memo := vars(model._surprise)):
+        from exact_bayes.fbst.optimum.solve import of_clause
+
+        memo["_peak"] = of_clause([model], [])
+    return memo["_peak"]
+
+
+@dataclass(frozen=True, eq=False)
+class Claim:
+    """One hypothesis about one posterior, or its complement.
+
+    A named test gives `closed`, its optimum, and a function that writes the statement if asked.
+    """
+
+    posterior: Posterior
+    text: str
+    source: "Statement | Callable[[], Statement]"
+    closed: Optimum | None = None
+    complement_of: "Claim | None" = None
+    notes: tuple[str, ...] = ()
+    dropped: tuple[str, ...] = ()
+    sparse: bool = False
+
+    @cached_property
+    def models(self) -> dict[int, Posterior]:
+        return {model._identity: model for model in self.posterior._factors}
+
+    @cached_property
+    def key(self) -> Hashable:
+        if self.complement_of:
+            return "not", self.complement_of.key
+        return tuple(self.models), self.text if callable(self.source) else self.source
+
+    @cached_property
+    def statement(self) -> "Statement":
+        from exact_bayes.exact.formula import negate
+
+        if self.complement_of:
+            return negate(self.complement_of.statement)
+        return self.source() if callable(self.source) else self.source
+
+    @cached_property
+    def optimum(self) -> Optimum:
+        if self.complement_of and self.complement_of.optimum.codim != 0:  # it has no volume
+            return of_product(map(peak_of, self.models.values()))
+        return self.closed or optimum_of(self.posterior._factors, self.statement)
+
+    def __invert__(self) -> "Claim":
+        return self.complement_of or replace(
+            self, text=f"not ({self.text})", closed=None, complement_of=self
+        )
+
+    def claims(self) -> Iterator["Claim"]:
+        yield self
+
+
+@dataclass(frozen=True, eq=False)
+class Join:
+    """An `and` or an `or` of two or more hypotheses. Build one with `joined`."""
+
+    word: Literal["and", "or"]
+    members: dict[Hashable, "Hypothesis"]
+    models: dict[int, Posterior]
+    tests: dict[Hashable, Hashable]  # for each set of data, the named test that used it
+
+    @cached_property
+    def key(self) -> Hashable:
+        return self.word, frozenset(self.members)
+
+    @property
+    def text(self) -> str:
+        first = [f"({part.text})" for _, part in zip(range(3), self.members.values(), strict=False)]
+        more = len(self.members) - len(first)
+        return f" {self.word} ".join(first + [f"{more:,} more"] * bool(more))
+
+    def __invert__(self) -> "Hypothesis":
+        return joined(
+            "or" if self.word == "and" else "and", (~part for part in self.members.values())
+        )
+
+    def claims(self) -> Iterator[Claim]:
+        for part in self.members.values():
+            yield from part.claims()
+
+
+Hypothesis: TypeAlias = Claim | Join
+
+
+def _tests(hypothesis: Hypothesis) -> dict[Hashable, Hashable]:
+    if isinstance(hypothesis, Join):
+        return hypothesis.tests
+    return dict(model._origin for model in hypothesis.models.values() if model._origin)
+
+
+def joined(word: Literal["and", "or"], parts: Iterable[Hypothesis]) -> Hypothesis:
+    """Join hypotheses, flattening joins of the same word and dropping repeats."""
+    members: dict[Hashable, Hypothesis] = {}
+    models: dict[int, Posterior] = {}
+    tests: dict[Hashable, Hashable] = {}
+    for part in parts:
+        for identity in models.keys() & part.models.keys():
+            known, other = models[identity], part.models[identity]
+            if known._prefixed_like(other).reference != other.reference:
+                raise InputError(
+                    f"One model appears with two references, {known.reference!s} and "
+                    f"{other.reference!s}. Ask both questions with the same one."
+                )
+        used = _tests(part)
+        if clashes := [data for data in tests.keys() & used.keys() if tests[data] != used[data]]:
+            raise InputError(
+                f"{tests[clashes[0]]} and {used[clashes[0]]} were run on equal data, so combining "
+                "them would count the data twice. Ask the second question of the first result's "
+                "model instead: evalue(result.posterior, ...)."
+            )
+        members.update(
+            part.members if isinstance(part, Join) and part.word == word else {part.key: part}
+        )
+        models.update(part.models)
+        tests.update(used)
+    return Join(word, members, models, tests) if len(members) > 1 else next(iter(members.values()))
+
+
+class Evaluation:
+    """The optimum over a hypothesis, as its disjunctive normal form defines it.
+
+    Parts that share no model are solved apart, so that form is expanded only where they do.
+    """
+
+    def __init__(self, hypothesis: Hypothesis) -> None:
+        models = hypothesis.models
+        names = [name for model in models.values() for name in model.parameters]
+        if len(set(names)) < len(names):
+            models = {key: m._prefixed(f"m{i + 1}_") for i, (key, m) in enumerate(models.items())}
+        #: The models, under names that do not clash.
+        self.models = models
+        self._unscaled = {key for key, m in hypothesis.models.items() if m._surprise.mode is None}
+        self._expansions = 0
+        found = self._best(hypothesis)
+        if found.point is not None and len(found.point) < len(names):
+            silent = (m for m in models.values() if m.symbols[0] not in found.point)
+            modes = {s: v for model in silent for s, v in (model._surprise.mode or {}).items()}
+            found = replace(found, point=found.point | modes)
+        self.optimum = found
+
+    def _renaming(self, claim: Claim) -> Values:
+        pairs = (
+            zip(m.symbols, self.models[key].symbols, strict=True) for key, m in claim.models.items()
+        )
+        return {old: new for pair in pairs for old, new in pair}
+
+    def _best(self, hypothesis: Hypothesis) -> Optimum:
+        """The optimum over the hypothesis's own models. One that is left at level 0 has no point."""
+        if isinstance(hypothesis, Claim):
+            found, names = hypothesis.optimum, self._renaming(hypothesis)
+            return replace(
+                found, point=found.point and {names[s]: v for s, v in found.point.items()}
+            )
+        parts = list(hypothesis.members.values())
+        if hypothesis.word == "or":
+            return of_union(self._widened(part, hypothesis.models) for part in parts)
+        groups = connected([part.models for part in parts])
+        return of_product(self._meet([parts[i] for i in group]) for group in groups)
+
+    def _widened(self, part: Hypothesis, models: dict[int, Posterior]) -> Optimum:
+        """A hypothesis leaves unconstrained the models that it is silent about."""
+        silent = (key for key in self._unscaled if key in models and key not in part.models)
+        return of_product([self._best(part), *(peak_of(self.models[key]) for key in silent)])
+
+    def _meet(self, parts: list[Hypothesis]) -> Optimum:
+        """The optimum over the intersection of hypotheses that are linked by shared models."""
+        if len(parts) == 1:
+            return self._best(parts[0])
+        keys = {part.key for part in parts}
+        if any(isinstance(part, Claim) and (~part).key in keys for part in parts):
+            return EMPTY
+        models = {key: self.models[key] for part in parts for key in part.models}
+        choices = [part for part in parts if isinstance(part, Join)]
+        if not choices:
+            return self._intersection([part for part in parts if isinstance(part, Claim)], models)
+        choice = min(choices, key=lambda part: len(part.members))
+        self._expansions += len(choice.members)
+        require_at_most(self._expansions, MAX_EXPANSIONS, "cases where the parts share models")
+        rest = [part for part in parts if part is not choice]
+        cases = (joined("and", [*rest, option]) for option in choice.members.values())
+        return of_union(self._widened(case, models) for case in cases)
+
+    def _intersection(self, claims: list[Claim], models: dict[int, Posterior]) -> Optimum:
+        from exact_bayes.exact.formula import AllOf
+        from exact_bayes.fbst.optimum.clauses import holds_at
+
+        statements = [rewritten(claim.statement, self._renaming(claim)) for claim in claims]
+        for i, claim in enumerate(claims):  # a named test's own optimum may lie in all the rest
+            others = [other for other in claims if other is not claim]
+            if (
+                claim.closed
+                and len(claim.models) == len(models)
+                and all(o.optimum.codim == 0 for o in others)
+            ):
+                found = self._best(claim)
+                if found.point and holds_at(
+                    AllOf((*statements[:i], *statements[i + 1 :])), found.point
+                ):
+                    return found
+        return optimum_of(list(models.values()), AllOf(tuple(statements)))

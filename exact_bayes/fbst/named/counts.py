@@ -1,0 +1,274 @@
+"""What all tests on counts share: the prior, the Dirichlet posterior, and the closed optimum."""
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import sympy as sp
+
+from exact_bayes.exact.errors import ImproperPosteriorError, InputError
+from exact_bayes.exact.limits import require_at_most
+from exact_bayes.exact.names import find_name
+from exact_bayes.exact.numbers import (
+    is_collection,
+    labelled,
+    listed,
+    read_count,
+    read_digits,
+    read_number,
+)
+from exact_bayes.exact.sign import compare, sign
+from exact_bayes.exact.sums import log_sum
+from exact_bayes.fbst.hypotheses import Claim
+from exact_bayes.fbst.named.factorisations import Factorisation
+from exact_bayes.fbst.optimum.found import Optimum
+from exact_bayes.fbst.result import EValue, answered
+from exact_bayes.models.dirichlet import NAMED_ALPHAS, Beta, Dirichlet, SimplexSurprise
+from exact_bayes.models.posterior import Posterior, Product
+from exact_bayes.models.reference import known_name
+
+if TYPE_CHECKING:
+    from exact_bayes.exact.formula import Statement
+
+MAX_COUNT = 10**18
+
+
+def read_cell(value: object, what: str) -> int:
+    """Read one count."""
+    count = read_count(value, what)
+    require_at_most(count, MAX_COUNT, "observations in one cell")
+    return count
+
+
+@dataclass(frozen=True)
+class Cell:
+    """A cell of the model: its coordinate, other names for it, and the input cells that it holds."""
+
+    name: str
+    labels: tuple[Hashable, ...]
+    sources: tuple[int, ...]
+
+
+def flattened(values: Any, what: str) -> list[Any]:
+    """Return the entries of a sequence or of its rows, in order."""
+    rows = listed(values, what)
+    return [entry for row in rows for entry in (listed(row, what) if is_collection(row) else [row])]
+
+
+def read_alphas(
+    prior: Any, size: int, locate: Callable[[Any], int] | None, what: str = "prior"
+) -> "str | list[sp.Expr]":
+    """Read an uninformative prior's name, or a Dirichlet alpha for each input cell.
+
+    `locate` gives the cell of a label, if the cells have any.
+    """
+    if isinstance(prior, str) and (known_name(prior) or prior.strip().isalpha()):
+        return find_name(known_name(prior) or prior, NAMED_ALPHAS, what)
+    if isinstance(prior, Dirichlet | Beta):
+        labels = getattr(prior, "labels", None)
+        prior = dict(zip(labels, prior.alphas, strict=True)) if labels else prior.alphas
+    if isinstance(prior, Posterior):
+        raise InputError(f"The {what} of counts is a Dirichlet or its alphas, not {prior!r}.")
+    if not is_collection(prior):
+        values = [prior] * size
+    elif hasattr(prior, "columns") or not hasattr(prior, "items"):
+        values = flattened(prior, f"the {what}")
+    elif list(given := labelled(prior, f"the {what}")) == list(range(size)) and not isinstance(
+        prior, dict
+    ):
+        values = list(given.values())
+    elif locate is None:
+        raise InputError(f"The {what} has labels, and the counts have none to match them to.")
+    else:
+        by_cell = {locate(label): value for label, value in given.items()}
+        values = [by_cell[i] for i in sorted(by_cell)]
+    if len(values) != size:
+        raise InputError(f"The {what} has {len(values)} alphas, and the data have {size} cells.")
+    alphas = [read_number(value, f"an alpha of the {what}", symbolic=False) for value in values]
+    if any(sign(alpha) < 0 for alpha in alphas):
+        raise InputError(
+            f"The {what} has a negative alpha. Give Dirichlet alphas, which are 1 more than the "
+            "exponents of the density."
+        )
+    return alphas
+
+
+def _best_fit(
+    model: Factorisation, surprises: Sequence[SimplexSurprise]
+) -> tuple[Optimum, list[sp.Expr]]:
+    """Return the optimum, and each cell's probability there."""
+    exponents = [a for surprise in surprises for a in surprise.exponents]
+    tallies: list[list[sp.Expr]] = [[] for group in model.groups for _ in group]
+    for exponent, factors in zip(exponents, model.factors, strict=True):
+        for k in factors:
+            tallies[k].append(exponent)
+    margins = [sp.Add(*tally) for tally in tallies]
+    shares = []
+    for group in model.groups:
+        weights = [margins[k] * (sign(margins[k]) > 0) for k in group]
+        if not sign(sp.Add(*weights)):
+            weights = [sp.Integer(sign(margins[k]) == 0) for k in group]
+        total = sp.Add(*weights)
+        shares += [
+            w / total if total != 0 else sp.Integer(k == group[0])
+            for k, w in zip(group, weights, strict=True)
+        ]
+    fitted = [
+        sp.Mul(c, *(shares[k] for k in ks))
+        for c, ks in zip(model.coefficients, model.factors, strict=True)
+    ]
+    if any(sign(margin) < 0 for margin in margins):
+        level = sp.oo
+    elif all(
+        s.concave and all(s.exponents[i] == s.total * fitted[c] for i, c in enumerate(block))
+        for s, block in zip(surprises, model.blocks, strict=True)
+    ):
+        level = sp.S.Zero
+    else:
+        origins = (pair for surprise in surprises for pair in surprise.origin)
+        level = log_sum(
+            [
+                *zip(exponents, model.coefficients, strict=True),
+                *zip(margins, shares, strict=True),
+                *origins,
+            ]
+        )
+    point = {
+        symbol: fitted[cell]
+        for surprise, block in zip(surprises, model.blocks, strict=True)
+        for symbol, cell in zip(surprise.space.symbols, block, strict=False)
+    }
+    return Optimum(level, point, model.dim - model.dim_null), fitted
+
+
+def _is_sparse(model: Factorisation, counts: list[int], fitted: list[sp.Expr]) -> bool:
+    """Does H expect less than one observation in over a third of the cells, and in several?"""
+    thin = 0
+    for block in model.blocks:
+        size = sum(counts[cell] for cell in block)
+        thin += sum(compare(fitted[cell] * size, sp.S.One) < 0 for cell in block)
+    return 3 * thin > len(counts) and thin >= 3
+
+
+def with_default_reference(posterior: Posterior, prior: object, reference: object) -> Posterior:
+    """The reference is the one named; or else the prior, if that is uninformative; or else flat."""
+    if reference is None and not isinstance(prior, str):
+        return posterior
+    return posterior.with_reference(prior if reference is None else reference)
+
+
+def product_of(models: Sequence[Posterior]) -> Posterior:
+    """Return one model as it is, and several as their product."""
+    return Product(models) if len(models) > 1 else models[0]
+
+
+@dataclass(frozen=True)
+class CountTest:
+    """A test of a factorisation on counts. `counts` are the input's, in its own order."""
+
+    name: str
+    text: str
+    model: Factorisation
+    counts: Sequence[int]
+    cells: Sequence[Cell]
+    write: Callable[[Sequence[sp.Expr]], "Statement"]  # the hypothesis, from the cells' symbols
+    locate: Callable[[Any], int] | None = None
+    dropped: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    remedy: str = "Merge rare categories, or test a model with fewer parameters."
+
+    def _posteriors(self, counts: Sequence[int], alphas: "str | list[sp.Expr]") -> list[Posterior]:
+        """Return a Dirichlet for each block, of the counts plus the alphas."""
+        models: list[Posterior] = []
+        for block in self.model.blocks:
+            cells, total = [self.cells[c] for c in block], []
+            for c, cell in zip(block, cells, strict=True):
+                own = (
+                    NAMED_ALPHAS[alphas]
+                    if isinstance(alphas, str)
+                    else sp.Add(*(alphas[s] for s in cell.sources))
+                )
+                total.append(own + counts[c])
+                if not sign(total[-1]):
+                    kind = (
+                        "the maximum-entropy prior" if isinstance(alphas, str) else "an alpha of 0"
+                    )
+                    raise ImproperPosteriorError(
+                        f"{(cell.labels or [cell.name])[0]!r} has count 0, so {kind} gives an "
+                        "improper posterior, which cannot be normalised. Use prior='flat' or "
+                        "prior='jeffreys'."
+                    )
+            if cells[0].name == "p":
+                models.append(Beta(*total))
+                continue
+            aliases = tuple((label, i) for i, cell in enumerate(cells) for label in cell.labels)
+            names = tuple(cell.name for cell in cells)
+            fields = {"alphas": tuple(total), "labels": None, "_names": names, "_aliases": aliases}
+            models.append(Dirichlet.__new__(Dirichlet)._build(**fields))
+        return models
+
+    def _distributions(self, alphas: list[sp.Expr]) -> Sequence[Posterior | None]:
+        """Return the distribution of each block with these alphas alone, if it is proper."""
+        if all(map(sign, alphas)):
+            return self._posteriors([0] * len(self.cells), alphas)
+        return [None] * len(self.model.blocks)
+
+    def run(self, prior: object, reference: object, digits: object) -> EValue:
+        """Return the e-value."""
+        wanted = read_digits(digits)
+        counts = [sum(self.counts[s] for s in cell.sources) for cell in self.cells]
+        alphas = read_alphas(prior, len(self.counts), self.locate)
+        priors = (
+            [alphas] * len(self.model.blocks)
+            if isinstance(alphas, str)
+            else self._distributions(alphas)
+        )
+        origin = tuple(self.counts), self.name
+        pairs = zip(self._posteriors(counts, alphas), priors, strict=True)
+        posterior = product_of([model._changed(_prior=own, _origin=origin) for model, own in pairs])
+        if is_collection(reference) or isinstance(reference, Dirichlet):
+            below = read_alphas(reference, len(self.counts), self.locate, "reference")
+            reference = product_of(self._posteriors([0] * len(counts), below))
+        posterior = with_default_reference(posterior, alphas, reference)
+        surprises = [
+            m._surprise for m in posterior._factors if isinstance(m._surprise, SimplexSurprise)
+        ]
+        optimum, sparse = None, False
+        if len(surprises) == len(self.model.blocks):
+            optimum, fitted = _best_fit(self.model, surprises)
+            sparse = _is_sparse(self.model, counts, fitted)
+        notes = self.notes
+        if self.dropped:
+            notes += (f"Dropped as empty: {', '.join(self.dropped)}. keep_empty=True keeps them.",)
+        if sparse:
+            notes += (
+                "The table is sparse: H expects under one observation in over a third of the "
+                f"cells. The e-value is right but blind there, and sev is not calibrated. {self.remedy}",
+            )
+        source = _Writer(self.write, posterior)
+        return answered(
+            Claim(posterior, self.text, source, optimum, None, notes, self.dropped, sparse), wanted
+        )
+
+
+@dataclass(frozen=True)
+class _Writer:
+    write: Callable[[Sequence[sp.Expr]], "Statement"]
+    posterior: Posterior
+
+    def __call__(self) -> "Statement":
+        return self.write(self.posterior.symbols)
+
+
+def equations(pairs: Any) -> "Statement":
+    """Return the statement that the two sides of each pair are equal."""
+    from exact_bayes.exact.formula import AllOf, Relation
+
+    return AllOf(tuple(Relation(sp.S(left), "=", sp.S(right)) for left, right in pairs))
+
+
+def kept(totals: Sequence[int], keep_empty: bool) -> list[int]:
+    """Return the positions that stay once empty ones are dropped, down to two."""
+    full = [i for i, total in enumerate(totals) if total or keep_empty]
+    spare = [i for i, total in enumerate(totals) if not (total or keep_empty)]
+    return sorted(full + spare[: max(0, 2 - len(full))])

@@ -1,0 +1,302 @@
+"""Tests of normal means, and of regression coefficients."""
+
+from collections.abc import Hashable
+from typing import Any
+
+import sympy as sp
+
+from exact_bayes.exact.errors import InputError
+from exact_bayes.exact.limits import DEFAULT_DIGITS
+from exact_bayes.exact.linear import ONE, ZERO, row_reduce, scalar, to_expr
+from exact_bayes.exact.names import find_name, listing
+from exact_bayes.exact.numbers import (
+    Number,
+    is_collection,
+    labelled,
+    read_digits,
+    read_number,
+    read_positive,
+)
+from exact_bayes.exact.roots import square_root
+from exact_bayes.fbst.hypotheses import Claim
+from exact_bayes.fbst.named.fitting import Options, fitted, read_groups
+from exact_bayes.fbst.result import EValue, answered
+from exact_bayes.models.gram import Matrix, identity
+from exact_bayes.models.normal import Normal
+from exact_bayes.models.posterior import Posterior, call_text
+from exact_bayes.models.reference import known_name
+from exact_bayes.models.samples import Sample, gram_of, read_columns, read_pairs, read_sample, stack
+from exact_bayes.models.scaled import Layout, Scaled
+
+ONE_SAMPLE = Layout(("mu",), "sigma")
+
+
+def _one_mean(test: str, sample: Sample, mean: object, options: Options) -> EValue:
+    null = read_number(mean, "the mean", symbolic=False)
+    posterior = options.posterior(
+        f"{test} at {null}", [sample], [fitted(ONE_SAMPLE, sample, options.prior)]
+    )
+    return options.linear(posterior, f"mu = {null}", [[ONE]], [[scalar(null)]])
+
+
+def _with_known_sd(data: object, mean: object, sd: Number, options: Options) -> EValue:
+    null, sample, prior = (
+        read_number(mean, "the mean", symbolic=False),
+        read_sample(data),
+        options.prior,
+    )
+    if isinstance(prior, Normal):
+        model = prior._changed(_names=("mu",)).update(data, sd)
+    else:
+        find_name(known_name(prior) or prior, Scaled._NAMED, "prior")  # all are flat in mu
+        spread = read_positive(sd, "sd") / square_root(sp.Integer(sample.count))
+        model = Normal(to_expr(sample.gram.mean[0][0]), spread)._changed(_prior="flat")
+    posterior = options.posterior(f"normal_mean at {null}", [sample], [model])
+    return options.answer(posterior, f"mu = {null}", [(posterior.symbols[0], null)])
+
+
+def normal_mean(
+    data: object,
+    mu: Number = 0,
+    *,
+    sd: Number | None = None,
+    prior: object = "1/sigma",
+    reference: object = None,
+    digits: int = DEFAULT_DIGITS,
+) -> EValue:
+    """Test that a normal sample has mean `mu`. The coordinates are `mu` and `sigma`.
+
+    `data` is the observations or their `Summary`. `prior` is "1/sigma", "flat", "jeffreys" or a
+    `NormalGamma`. `reference` defaults to the prior if that is a named one, and else to flat. If
+    the standard deviation `sd` is known, the one coordinate is `mu` and the prior may be a `Normal`.
+
+    >>> normal_mean([1.2, 2.4, 1.3, 1.3, 0, 1, 1.8, 0.8, 4.6, 1.4], 0).value
+    0.00894271141927738
+    """
+    options = Options(prior, reference, digits)
+    if sd is not None:
+        return _with_known_sd(data, mu, sd, options)
+    return _one_mean("normal_mean", read_sample(data), mu, options)
+
+
+def paired_means(
+    x: object,
+    y: object,
+    difference: Number = 0,
+    *,
+    prior: object = "1/sigma",
+    reference: object = None,
+    digits: int = DEFAULT_DIGITS,
+) -> EValue:
+    """Test that x - y has mean `difference`, for paired observations. See `normal_mean`.
+
+    >>> paired_means([3.1, 4.0, 2.2, 5.1], [2.0, 3.1, 2.4, 3.9], digits=6).value
+    0.200000
+    """
+    differences = [a - b for a, b in zip(*read_pairs(x, y), strict=True)]
+    sample = Sample(len(differences), gram_of([[ONE] * len(differences)], [differences]))
+    return _one_mean("paired_means", sample, difference, Options(prior, reference, digits))
+
+
+def group_labels(samples: dict[Hashable, Sample]) -> tuple[Hashable, ...]:
+    """Return the groups' labels, if they have any but their positions."""
+    return () if list(samples) == list(range(len(samples))) else tuple(samples)
+
+
+def separate_models(samples: dict[Hashable, Sample], prior: Any) -> list[Scaled]:
+    """Return a normal-gamma posterior for each group, under one prior or under one for each."""
+    priors = list(prior) if is_collection(prior) else [prior] * len(samples)
+    if len(priors) != len(samples):
+        raise InputError(f"There are {len(priors)} priors for {len(samples)} groups.")
+    labels = group_labels(samples)
+    return [
+        fitted(
+            Layout((f"mu{i + 1}",), f"sigma{i + 1}", labels=labels[i : i + 1]),
+            sample,
+            own,
+            f"group {labels[i] if labels else i + 1!r}",
+        )
+        for i, (sample, own) in enumerate(zip(samples.values(), priors, strict=True))
+    ]
+
+
+def _equal_means(
+    text: str,
+    samples: dict[Hashable, Sample],
+    gap: sp.Expr,
+    pooled: bool,
+    options: Options,
+) -> EValue:
+    """Test that the first mean is `gap` above each of the others."""
+    count, each = len(samples), list(samples.values())
+    text += ", with equal variances" if pooled else ", with unequal variances"
+    if not pooled:
+        posterior = options.posterior(text, each, separate_models(samples, options.prior))
+        first, *others = posterior.symbols[::2]
+        return options.answer(posterior, text, ((first - other, gap) for other in others))
+    layout = Layout(
+        tuple(f"mu{i + 1}" for i in range(count)), "sigma", labels=group_labels(samples)
+    )
+    posterior = options.posterior(text, each, [fitted(layout, stack(each), options.prior)])
+    rows = [[ONE, *(-entry for entry in row)] for row in identity(count - 1)]
+    return options.linear(posterior, text, rows, [[scalar(gap)]] * len(rows))
+
+
+def two_means(
+    x: object,
+    y: object,
+    difference: Number = 0,
+    *,
+    equal_variances: bool = False,
+    prior: object = "1/sigma",
+    reference: object = None,
+    digits: int = DEFAULT_DIGITS,
+) -> EValue:
+    """Test that mu1 - mu2 = `difference`, for two independent normal samples.
+
+    Each sample has its own sigma (the Behrens-Fisher problem) unless `equal_variances`. A conjugate
+    prior is a `NormalGamma`, or one for each sample; with equal variances it is a `LinearModel`.
+
+    >>> two_means([3.1, 4.0, 2.2, 5.1], [1.0, 2.1, 1.4, 0.9, 1.8], digits=6).value
+    0.200000
+    """
+    gap = read_number(difference, "the difference", symbolic=False)
+    options = Options(prior, reference, digits)
+    return _equal_means(
+        f"mu1 - mu2 = {gap}", read_groups([x, y]), gap, equal_variances, options
+    )
+
+
+def anova(
+    *groups: object,
+    equal_variances: bool = True,
+    prior: object = "1/sigma",
+    reference: object = None,
+    digits: int = DEFAULT_DIGITS,
+) -> EValue:
+    """Test that several normal samples have one mean: one-way analysis of variance.
+
+    Pass the groups one by one, or as one mapping or DataFrame. See `two_means` for the rest.
+
+    >>> anova({"a": [1, 2, 3], "b": [2, 3, 5], "c": [5, 6, 8]}, digits=6).value
+    0.200000
+    """
+    options = Options(prior, reference, digits)
+    return _equal_means(
+        "equal means", read_groups(groups), sp.S.Zero, equal_variances, options
+    )
+
+
+def wishart_layout(sample: Sample) -> Layout:
+    """Return the coordinates for a sample of several variables."""
+    size = len(sample.gram.entries) - 1
+    labels = tuple(label for label in sample.labels or () if isinstance(label, str))
+    return Layout(
+        tuple(f"mu{i + 1}" for i in range(size)), "cov", size, labels if len(labels) == size else ()
+    )
+
+
+def multivariate_mean(
+    data: object,
+    mean: object = 0,
+    *,
+    prior: object = "1/sigma",
+    reference: object = None,
+    digits: int = DEFAULT_DIGITS,
+) -> EValue:
+    """Test that rows of normal observations have the mean vector `mean`.
+
+    The coordinates are `mu1..` and `cov[i, j]`. In d dimensions the prior "1/sigma" is
+    det(cov)^(-(d+1)/2); a conjugate one is a `NormalWishart`.
+
+    >>> multivariate_mean([[1, 2], [2, 1], [3, 5], [4, 3], [2, 2]], [1, 1], digits=6).value
+    0.200000
+    """
+    sample, options = read_sample(data, variables=None), Options(prior, reference, digits)
+    layout = wishart_layout(sample)
+    given = labelled(mean if is_collection(mean) else [mean] * len(layout.coefficients), "the mean")
+    if len(given) != layout.variables:
+        raise InputError(f"The mean has {len(given)} entries for {layout.variables} variables.")
+    by_label = layout.labels and list(given) != list(range(len(given)))
+    keys = [find_name(label, given, "variable") for label in layout.labels] if by_label else given
+    null = [read_number(given[key], "an entry of the mean", symbolic=False) for key in keys]
+    text = call_text("mu = ", *null)
+    posterior = options.posterior(text, [sample], [fitted(layout, sample, prior)])
+    return options.linear(posterior, text, [[ONE]], [list(map(scalar, null))])
+
+
+def _as_equations(statement: Any, posterior: Posterior) -> Matrix | None:
+    """Return the rows [C | r] of a statement that says C b = r, for the coefficients b."""
+    from exact_bayes.exact.formula import AllOf, Relation
+
+    coefficients, rows = posterior.symbols[:-1], []
+    for part in statement.parts if isinstance(statement, AllOf) else [statement]:
+        if not isinstance(part, Relation) or part.op != "=":
+            return None
+        value = part.left - part.right
+        row = [
+            *(sp.diff(value, b) for b in coefficients),
+            -value.xreplace(dict.fromkeys(coefficients, sp.S.Zero)),
+        ]
+        if any(entry.free_symbols for entry in row):
+            return None
+        rows.append(list(map(scalar, row)))
+    reduced, pivots = row_reduce(rows)
+    return reduced if reduced and pivots[-1] < len(coefficients) else None
+
+
+def regression(
+    x: object,
+    y: object,
+    hypothesis: object = None,
+    *,
+    intercept: bool = True,
+    prior: object = "1/sigma",
+    reference: object = None,
+    digits: int = DEFAULT_DIGITS,
+) -> EValue:
+    """Test a hypothesis about the coefficients of a linear regression of `y` on `x`.
+
+    `x` is one predictor, rows of several, a DataFrame or a mapping of columns. The coordinates are
+    `intercept`, the columns' names or else `b1..`, and `sigma`. The hypothesis defaults to all
+    slopes being 0. Linear equations have a closed s*; others go to the optimiser of `evalue`. A
+    conjugate prior is a `LinearModel`.
+
+    >>> x = {"dose": [1, 2, 3, 4, 5, 6], "age": [30, 25, 41, 38, 29, 50]}
+    >>> regression(x, [2.1, 3.9, 6.2, 7.8, 10.1, 12.2], "dose = 2, age = 0", digits=6).value
+    0.200000
+    """
+    columns, labels = read_columns(x, "the predictors")
+    (response,) = read_pairs(x, y, columns)[-1:]
+    named = labels is not None and all(isinstance(label, str) for label in labels)
+    names = (
+        [str(label).strip() for label in labels or ()]
+        if named
+        else [f"b{i + 1}" for i in range(len(columns))]
+    )
+    slopes = len(names)
+    if intercept:
+        columns, names = [[ONE] * len(response), *columns], ["intercept", *names]
+    if len({*names, "sigma"}) <= len(names):
+        raise InputError(
+            f"The names {listing([*names, 'sigma'])} must all differ. Rename a column, or pass intercept=False."
+        )
+    sample, options = (
+        Sample(len(response), gram_of(columns, [response])),
+        Options(prior, reference, digits),
+    )
+    model = fitted(Layout(tuple(names), "sigma"), sample, prior)
+    if hypothesis is None:
+        text, statement = "every slope is 0", None
+        rows: Matrix | None = [[*row, ZERO] for row in identity(len(names))[-slopes:]]
+    else:
+        from exact_bayes.fbst.evidence import read_hypothesis
+
+        claim = read_hypothesis(model, hypothesis)
+        text, statement = claim.text, claim.statement
+        rows = _as_equations(statement, model)
+    posterior = options.posterior(f"regression with {text}", [sample], [model])
+    if rows is None and statement is not None:
+        return answered(Claim(posterior, text, statement), read_digits(digits))
+    assert rows is not None
+    return options.linear(posterior, text, [row[:-1] for row in rows], [row[-1:] for row in rows])

@@ -1,0 +1,143 @@
+"""Tests of Poisson rates."""
+
+from collections.abc import Hashable
+from functools import partial
+from itertools import repeat
+
+import sympy as sp
+
+from exact_bayes.exact.errors import InputError
+from exact_bayes.exact.limits import DEFAULT_DIGITS, require_at_most
+from exact_bayes.exact.names import find_name
+from exact_bayes.exact.numbers import (
+    Number,
+    is_collection,
+    labelled,
+    read_digits,
+    read_number,
+    read_positive,
+)
+from exact_bayes.exact.sign import sign
+from exact_bayes.exact.sums import plain_sum
+from exact_bayes.fbst.hypotheses import Claim
+from exact_bayes.fbst.named.counts import equations, product_of, read_cell, with_default_reference
+from exact_bayes.fbst.optimum.found import Optimum
+from exact_bayes.fbst.result import EValue, answered
+from exact_bayes.models.dirichlet import MAX_CELLS
+from exact_bayes.models.gamma import NAMED_SHAPES, Gamma, GammaSurprise
+from exact_bayes.models.reference import known_name
+
+Group = tuple[int, sp.Expr]  # the events, and the exposure
+
+
+def _aligned(counts: dict[Hashable, object], exposure: object) -> list[object]:
+    """Return one exposure for each entry of `counts`."""
+    if not is_collection(exposure):
+        return [exposure] * len(counts)
+    times = labelled(exposure, "the exposures")
+    if len(times) != len(counts):
+        raise InputError(f"There are {len(counts)} counts and {len(times)} exposures.")
+    if list(range(len(times))) in (list(times), list(counts)):
+        return list(times.values())
+    return [times[key if key in times else find_name(key, times, "group")] for key in counts]
+
+
+def _group(counts: object, exposure: object) -> Group:
+    given = labelled(counts if is_collection(counts) else [counts], "the counts")
+    if not given:
+        raise InputError("There are no counts.")
+    times = (read_positive(time, "an exposure") for time in _aligned(given, exposure))
+    return sum(read_cell(count, "a count") for count in given.values()), sp.Add(*times)
+
+
+def _run(
+    name: str,
+    groups: dict[Hashable, Group],
+    rate: sp.Expr | None,
+    prior: object,
+    reference: object,
+    digits: object,
+) -> EValue:
+    """Test that every rate is `rate` or, if that is None, that all are equal."""
+    wanted = read_digits(digits)
+    if not isinstance(prior, Gamma):
+        prior = find_name(known_name(prior) or prior, NAMED_SHAPES, "prior")
+    shape, time = (
+        (prior.shape, prior.rate) if isinstance(prior, Gamma) else (NAMED_SHAPES[str(prior)], 0)
+    )
+    models = [
+        Gamma(
+            shape + count, time + exposure, f"rate{i + 1}" if len(groups) > 1 else "rate"
+        )._changed(
+            _prior=prior,
+            _origin=(tuple(groups.values()), name),
+            _label=None if label == i else label,
+        )
+        for i, (label, (count, exposure)) in enumerate(groups.items())
+    ]
+    if isinstance(reference, Gamma):
+        models, reference = [model.with_reference(reference) for model in models], None
+        prior = None
+    posterior = with_default_reference(product_of(models), prior, reference)
+    symbols, optimum = posterior.symbols, None
+    surprises = [m._surprise for m in posterior._factors if isinstance(m._surprise, GammaSurprise)]
+    if len(surprises) == len(groups) and all(surprise.concave for surprise in surprises):
+        pooled = sp.Add(*(s.power for s in surprises)) / sp.Add(*(s.decay for s in surprises))
+        point = dict.fromkeys(symbols, pooled if rate is None else rate)
+        levels = (
+            s.level(point) for s in surprises if not s.mode or not s.mode.items() <= point.items()
+        )
+        optimum = Optimum(plain_sum(levels), point, len(groups) - (rate is None))
+    pairs = list(
+        zip(symbols[1:], repeat(symbols[0])) if rate is None else zip(symbols, repeat(rate))
+    )
+    text = "equal Poisson rates" if rate is None else f"rate = {rate}"
+    return answered(Claim(posterior, text, partial(equations, pairs), optimum), wanted)
+
+
+def poisson_rate(
+    counts: object,
+    rate: Number,
+    *,
+    exposure: object = 1,
+    prior: object = "flat",
+    reference: object = None,
+    digits: int = DEFAULT_DIGITS,
+) -> EValue:
+    """Test that events occur at `rate` per unit of exposure, from one count or several.
+
+    `exposure` is one for each count, or one for all alike. `prior` is "flat", "jeffreys" or a
+    `Gamma`. The coordinate is `rate`.
+
+    >>> poisson_rate(11, 2, exposure=4, digits=6).value
+    0.300426
+    """
+    null = read_number(rate, "the rate", symbolic=False)
+    if sign(null) < 0:
+        raise InputError(f"The rate is {rate}, and it cannot be negative.")
+    return _run("poisson_rate", {0: _group(counts, exposure)}, null, prior, reference, digits)
+
+
+def poisson_rates(
+    counts: object,
+    exposure: object = 1,
+    *,
+    prior: object = "flat",
+    reference: object = None,
+    digits: int = DEFAULT_DIGITS,
+) -> EValue:
+    """Test that several groups have the same Poisson rate. The coordinates are `rate1..`.
+
+    Each entry of `counts` is a group's count, or its sequence of counts. `exposure` has the same
+    shape, or has one value for each group, or is one value for all.
+
+    >>> poisson_rates({"north": 12, "south": 30}, {"south": 150, "north": 100}, digits=6).value
+    0.309052
+    """
+    given = labelled(counts, "the counts")
+    require_at_most(len(given), MAX_CELLS, "groups")
+    if len(given) < 2:
+        raise InputError(f"Equal rates need two or more groups, and there are {len(given)}.")
+    pairs = zip(given.items(), _aligned(given, exposure), strict=True)
+    groups = {label: _group(count, time) for (label, count), time in pairs}
+    return _run("poisson_rates", groups, None, prior, reference, digits)

@@ -1,0 +1,138 @@
+"""Tests of normal variances, coefficients of variation and correlations."""
+
+from itertools import combinations
+
+import sympy as sp
+
+from exact_bayes.exact.errors import InputError
+from exact_bayes.exact.limits import DEFAULT_DIGITS
+from exact_bayes.exact.linear import ONE, to_expr
+from exact_bayes.exact.numbers import Number, read_number, read_positive
+from exact_bayes.exact.roots import square_root
+from exact_bayes.exact.sums import plain_sum
+from exact_bayes.fbst.named.fitting import Options, fitted, nonzero, read_groups
+from exact_bayes.fbst.named.means import ONE_SAMPLE, separate_models, wishart_layout
+from exact_bayes.fbst.optimum.found import Optimum
+from exact_bayes.fbst.result import EValue
+from exact_bayes.models.gram import as_sympy
+from exact_bayes.models.posterior import Posterior
+from exact_bayes.models.samples import Sample, gram_of, read_pairs, read_sample
+from exact_bayes.models.scaled import ScaledSurprise
+
+
+def _at_one_variance(posterior: Posterior, variance: sp.Expr | None) -> Optimum | None:
+    """The optimum where every group has this variance, or else their pooled one."""
+    parts = [m._surprise for m in posterior._factors if isinstance(m._surprise, ScaledSurprise)]
+    if len(parts) < len(posterior._factors):
+        return None
+    squares = [to_expr(part.form.residual[0][0]) for part in parts]
+    common = (
+        sp.Add(*squares) / sp.Add(*(part.power for part in parts)) if variance is None else variance
+    )
+    point, levels = {}, []
+    for part, own in zip(parts, squares, strict=True):
+        point |= part.layout.point(as_sympy(part.form.mean), sp.Matrix([common]))
+        levels += [part.level_of(part.power * common), (part.power - own / common) / 2]
+    return Optimum(plain_sum(levels), point, len(parts) - (variance is None))
+
+
+def normal_variance(
+    data: object,
+    variance: Number,
+    *,
+    prior: object = "1/sigma",
+    reference: object = None,
+    digits: int = DEFAULT_DIGITS,
+) -> EValue:
+    """Test that a normal sample has the given variance, sigma^2. See `normal_mean` for the rest.
+
+    >>> normal_variance([1.2, 2.4, 1.3, 1.3, 0, 1, 1.8, 0.8, 4.6, 1.4], 1, digits=6).value
+    0.200000
+    """
+    null, sample, options = (
+        read_positive(variance, "the variance"),
+        read_sample(data),
+        Options(prior, reference, digits),
+    )
+    text = f"sigma^2 = {null}"
+    posterior = options.posterior(text, [sample], [fitted(ONE_SAMPLE, sample, prior)])
+    pairs = [(posterior.symbols[1], square_root(null))]
+    return options.answer(posterior, text, pairs, _at_one_variance(posterior, null))
+
+
+def equal_variances(
+    *groups: object,
+    prior: object = "1/sigma",
+    reference: object = None,
+    digits: int = DEFAULT_DIGITS,
+) -> EValue:
+    """Test that several normal samples have one variance. See `anova` for the arguments.
+
+    >>> equal_variances([3.1, 4.0, 2.2, 5.1], [1.0, 2.1, 1.4, 0.9, 1.8], digits=6).value
+    0.200000
+    """
+    samples, options = read_groups(groups), Options(prior, reference, digits)
+    posterior = options.posterior(
+        "equal_variances", list(samples.values()), separate_models(samples, prior)
+    )
+    first, *others = posterior.symbols[1::2]
+    pairs = ((first, other) for other in others)
+    return options.answer(posterior, "equal variances", pairs, _at_one_variance(posterior, None))
+
+
+def coefficient_of_variation(
+    data: object,
+    cv: Number,
+    *,
+    prior: object = "1/sigma",
+    reference: object = None,
+    digits: int = DEFAULT_DIGITS,
+) -> EValue:
+    """Test that a normal sample has sigma / mu = `cv`. See `normal_mean` for the rest.
+
+    >>> coefficient_of_variation([9.1, 10.4, 11.2, 9.8, 10.1, 8.7], "20%", digits=6).value
+    0.200000
+    """
+    null = nonzero(read_number(cv, "cv", symbolic=False), "The coefficient of variation")
+    sample, options, text = (
+        read_sample(data),
+        Options(prior, reference, digits),
+        f"sigma / mu = {null}",
+    )
+    posterior = options.posterior(text, [sample], [fitted(ONE_SAMPLE, sample, prior)])
+    mu, sigma = posterior.symbols
+    return options.answer(posterior, text, [(sigma, null * mu)])
+
+
+def zero_correlation(
+    x: object,
+    y: object = None,
+    *,
+    prior: object = "1/sigma",
+    reference: object = None,
+    digits: int = DEFAULT_DIGITS,
+) -> EValue:
+    """Test that normal variables are uncorrelated: `x` and `y`, or all the columns of `x`.
+
+    See `multivariate_mean` for the model.
+
+    >>> zero_correlation([1, 2, 3, 4, 5, 6], [2, 1, 4, 3, 7, 5], digits=6).value
+    0.200000
+    """
+    if y is None:
+        sample = read_sample(x, variables=None)
+    else:
+        columns = read_pairs(x, y)
+        sample = Sample(len(columns[0]), gram_of([[ONE] * len(columns[0])], columns))
+    layout, options = wishart_layout(sample), Options(prior, reference, digits)
+    cells = list(combinations(range(len(layout.coefficients)), 2))
+    if not cells:
+        raise InputError("A correlation needs two or more variables, and there is one.")
+    posterior = options.posterior("zero_correlation", [sample], [fitted(layout, sample, prior)])
+    surprise, optimum = posterior._surprise, None
+    if isinstance(surprise, ScaledSurprise):
+        squares = as_sympy(surprise.form.residual).diagonal()
+        point = layout.point(as_sympy(surprise.form.mean), sp.diag(*squares) / surprise.power)
+        optimum = Optimum(surprise.level_of(sp.Mul(*squares)), point, len(cells))
+    pairs = ((layout.covariance[cell], 0) for cell in cells)
+    return options.answer(posterior, "zero correlation", pairs, optimum)

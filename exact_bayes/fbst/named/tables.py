@@ -1,0 +1,213 @@
+"""Tests on tables of counts: independence, homogeneity and symmetry."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import combinations, product
+from typing import TYPE_CHECKING, Any
+
+import sympy as sp
+
+from exact_bayes.exact.errors import InputError
+from exact_bayes.exact.limits import DEFAULT_DIGITS
+from exact_bayes.exact.names import listing
+from exact_bayes.exact.numbers import labelled
+from exact_bayes.fbst.hypotheses import Claim
+from exact_bayes.fbst.named import factorisations
+from exact_bayes.fbst.named.contingency import Contingency, read_table
+from exact_bayes.fbst.named.counts import Cell, CountTest, equations, kept
+from exact_bayes.fbst.named.factorisations import Factorisation
+from exact_bayes.fbst.result import EValue, conjunction
+
+if TYPE_CHECKING:
+    from exact_bayes.exact.formula import Statement
+
+
+def _independent(width: int, cells: Sequence[sp.Expr]) -> "Statement":
+    rows = [cells[i : i + width] for i in range(0, len(cells), width)]
+    return equations(
+        (row[j], sum(row) * sum(cells[j::width])) for row in rows[:-1] for j in range(width - 1)
+    )
+
+
+def _homogeneous(width: int, cells: Sequence[sp.Expr]) -> "Statement":
+    return equations(
+        (cells[c], cells[c % width]) for c in range(width, len(cells)) if (c + 1) % width
+    )
+
+
+def _symmetric(width: int, cells: Sequence[sp.Expr]) -> "Statement":
+    return equations(
+        (cells[i * width + j], cells[j * width + i]) for i, j in combinations(range(width), 2)
+    )
+
+
+def _test(
+    name: str,
+    text: str,
+    table: Contingency,
+    model: Factorisation,
+    write: Callable[[int, Sequence[sp.Expr]], "Statement"],
+    rows: list[int],
+    columns: list[int],
+) -> CountTest:
+    """Describe a test on the chosen rows and columns, which keep their numbers."""
+    width = len(table.columns)
+    cells = []
+    for i, j in product(rows, columns):
+        row, column = table.rows[i], table.columns[j]
+        labels = () if (row, column) == (i + 1, j + 1) else ((row, column), f"p[{row}, {column}]")
+        cells.append(Cell(f"p[{i + 1}, {j + 1}]", labels, (i * width + j,)))
+    dropped = [f"row {table.rows[i]}" for i in sorted(set(range(len(table.rows))).difference(rows))]
+    dropped += [f"column {table.columns[j]}" for j in sorted(set(range(width)).difference(columns))]
+    counts = [count for line in table.counts for count in line]
+    return CountTest(
+        name, text, model, counts, cells, partial(write, len(columns)), table.locate, tuple(dropped)
+    )
+
+
+def _occupied(table: Contingency, keep_empty: bool) -> tuple[list[int], list[int]]:
+    by_column = zip(*table.counts, strict=True)
+    return kept(list(map(sum, table.counts)), keep_empty), kept(
+        list(map(sum, by_column)), keep_empty
+    )
+
+
+def independence(
+    table: object,
+    other: object = None,
+    *,
+    prior: object = "flat",
+    reference: object = None,
+    digits: int = DEFAULT_DIGITS,
+    keep_empty: bool = False,
+    totals: bool | None = None,
+) -> EValue:
+    """Test that rows and columns are independent, in one sample classified both ways.
+
+    `table` is rows of counts, an array or a DataFrame. With `other`, the two are raw sequences of
+    labels. The coordinates are p[i, j], from 1. Empty rows and columns are dropped unless
+    `keep_empty`. A table that ends in its own sums is refused until `totals` says whether they are
+    totals. See `hardy_weinberg` for `prior` and `reference`.
+
+    >>> independence([[8, 2], [1, 5]]).value
+    0.0591701948753556
+    """
+    data = read_table(table, other, totals)
+    rows, columns = _occupied(data, keep_empty)
+    model = factorisations.independence(len(rows), len(columns))
+    text = "independence of rows and columns, in one sample"
+    return _test("independence", text, data, model, _independent, rows, columns).run(
+        prior, reference, digits
+    )
+
+
+def homogeneity(
+    table: object,
+    other: object = None,
+    *,
+    prior: object = "flat",
+    reference: object = None,
+    digits: int = DEFAULT_DIGITS,
+    keep_empty: bool = False,
+    totals: bool | None = None,
+) -> EValue:
+    """Test that the rows, which are separate samples, have the same probabilities.
+
+    p[i, j] is the probability of column j within row i. The arguments are those of `independence`.
+
+    >>> homogeneity([[8, 2], [1, 5]]).value
+    0.0259098567105856
+    """
+    data = read_table(table, other, totals)
+    rows, columns = _occupied(data, keep_empty)
+    model = factorisations.homogeneity(len(rows), len(columns))
+    text = "homogeneity of the rows, each a separate sample"
+    return _test("homogeneity", text, data, model, _homogeneous, rows, columns).run(
+        prior, reference, digits
+    )
+
+
+def _squared(table: Contingency) -> Contingency:
+    """Put the columns in the order of the rows, where they share labels."""
+    if (
+        set(table.rows) & set(table.columns)
+        and table.rows != table.columns
+        and (
+            table.rows != list(range(1, len(table.rows) + 1))
+            or table.columns != list(range(1, len(table.columns) + 1))
+        )
+    ):
+        names = list(dict.fromkeys(table.rows + table.columns))
+        known = {
+            (r, c): n
+            for r, line in zip(table.rows, table.counts, strict=True)
+            for c, n in zip(table.columns, line, strict=True)
+        }
+        return Contingency([[known.get((r, c), 0) for c in names] for r in names], names, names)
+    if len(table.rows) != len(table.columns):
+        raise InputError(
+            f"Symmetry needs a square table, and this has the rows {listing(table.rows)} and the columns {listing(table.columns)}."
+        )
+    return table
+
+
+def symmetry(
+    table: object,
+    other: object = None,
+    *,
+    prior: object = "flat",
+    reference: object = None,
+    digits: int = DEFAULT_DIGITS,
+    keep_empty: bool = False,
+    totals: bool | None = None,
+) -> EValue:
+    """Test that a square table has p[i, j] = p[j, i]. For 2 by 2 this is McNemar's hypothesis.
+
+    The arguments are those of `independence`.
+
+    >>> symmetry([[20, 3], [12, 15]], digits=6).value
+    0.109393
+    """
+    data = _squared(read_table(table, other, totals))
+    seen = [
+        sum(line) + sum(other[i] for other in data.counts) for i, line in enumerate(data.counts)
+    ]
+    chosen = kept(seen, keep_empty)
+    model = factorisations.symmetry(len(chosen))
+    return _test("symmetry", "symmetry of the table", data, model, _symmetric, chosen, chosen).run(
+        prior, reference, digits
+    )
+
+
+def conditional_independence(layers: object, **options: Any) -> EValue:
+    """Test that rows and columns are independent within each layer of a three-way table.
+
+    `layers` is a sequence or a mapping of two-way tables, or an array whose first axis is the
+    variable conditioned on. The result is the conjunction of `independence` over the layers, which
+    takes the `options`. Layers with no observations are dropped.
+
+    >>> conditional_independence([[[8, 2], [1, 5]], [[4, 4], [3, 5]]], digits=6).value
+    0.259289
+    """
+    tables = labelled(layers, "the layers")
+    if not hasattr(layers, "items"):
+        tables = {i + 1: table for i, table in enumerate(tables.values())}
+    seen = {
+        name: any(map(any, read_table(table, None, False).counts)) for name, table in tables.items()
+    }
+    chosen = [name for name in tables if seen[name] or options.get("keep_empty")] or list(tables)[
+        :1
+    ]
+    dropped = tuple(f"layer {name}" for name in tables if name not in chosen)
+    parts = []
+    for name in chosen:
+        result = independence(tables[name], **options)
+        claim = result._hypothesis
+        assert isinstance(claim, Claim)
+        claim = replace(claim, text=f"independence in layer {name}")
+        if dropped and not parts:
+            note = f"Dropped as empty: {', '.join(dropped)}."
+            claim = replace(claim, dropped=claim.dropped + dropped, notes=(*claim.notes, note))
+        parts.append(EValue(claim, result.digits))
+    return conjunction(parts)

@@ -1,0 +1,110 @@
+"""What lets a result stand in for its value: `float`, `round`, format specs and comparisons."""
+
+from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal
+from typing import Any
+
+import sympy as sp
+from flint import arb
+
+from exact_bayes.exact.balls import ball
+from exact_bayes.exact.errors import ExactBayesError, UndecidedError
+from exact_bayes.exact.limits import MAX_DIGITS
+from exact_bayes.exact.numbers import read_number
+from exact_bayes.exact.precision import bits_for, working
+from exact_bayes.exact.sign import compare
+from exact_bayes.fbst.digits import sure_float
+
+
+class ActsAsNumber:
+    """A mixin for a result that is known as a ball, and perhaps exactly."""
+
+    digits: int
+
+    def _ball(self, digits: int) -> arb:
+        """Enclose the value, to `digits` digits if the method can."""
+        raise NotImplementedError
+
+    @property
+    def exact(self) -> sp.Expr | None:
+        """The value in closed form, or None."""
+        return None
+
+    @property
+    def value(self) -> sp.Float:
+        """The value, with the digits asked for, or with fewer if the method has no more."""
+        return sure_float(self._ball(self.digits), self.digits)
+
+    def __float__(self) -> float:
+        known = self._ball(self.digits)
+        return float(self.value if known.contains(0) else known.mid())
+
+    def __round__(self, places: int | None = None) -> float:
+        return round(float(self), places)
+
+    def __format__(self, spec: str) -> str:
+        """Format the sure digits. A spec that asks for more gets them, if the method has them."""
+        if not spec:
+            return repr(self.value)
+        asked = "".join(filter(str.isdigit, spec.partition(".")[2]))
+        digits = min(MAX_DIGITS, max(self.digits, int(asked or 0) + 3))
+        value = sure_float(self._ball(digits), digits)
+        if digits <= 15 and (float(value) > 1e-300 or not value):
+            return format(float(repr(value)), spec)
+        return format(
+            Context(MAX_DIGITS, Emin=MIN_EMIN, Emax=MAX_EMAX).create_decimal(Decimal(repr(value))),
+            spec,
+        )
+
+    def _against(self, other: Any) -> int:
+        """The sign of self - other. A number equals the result if it is its `value` or `float`."""
+        if isinstance(other, ActsAsNumber):
+            fewest = min(self.digits, other.digits)
+            mine, theirs = (sure_float(side._ball(side.digits), fewest) for side in (self, other))
+            if mine == theirs:
+                return 0
+            return self._side(lambda digits: other._ball(digits), other.exact)
+        if (
+            isinstance(other, float | sp.Float)
+            and other in (float(self), self.value)
+            and (other or not self.value)
+        ):
+            return 0
+        number = read_number(other, "the number compared", symbolic=False, infinite=True)
+        if number.is_infinite:
+            return -1 if number is sp.oo else 1
+        return self._side(lambda digits: ball(number), number)
+
+    def _side(self, enclose: Any, exact: sp.Expr | None) -> int:
+        for digits in (self.digits, 2 * self.digits + 20):
+            with working(bits_for(digits) + 16):
+                lead = self._ball(digits) - enclose(digits)
+            if lead.is_zero() or not lead.contains(0):
+                return (lead > 0) - (lead < 0)
+            if exact is not None and self.exact is not None:
+                return compare(self.exact, exact)
+        raise UndecidedError(
+            f"{self.value!r} cannot be told apart from that number, within its error."
+        )
+
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, str):
+            return NotImplemented
+        try:
+            return self._against(other) == 0
+        except ExactBayesError:
+            return NotImplemented
+
+    def __hash__(self) -> int:
+        return hash(float(f"{float(self):.0e}"))
+
+    def __lt__(self, other: object) -> bool:
+        return self._against(other) < 0
+
+    def __le__(self, other: object) -> bool:
+        return self._against(other) <= 0
+
+    def __gt__(self, other: object) -> bool:
+        return self._against(other) > 0
+
+    def __ge__(self, other: object) -> bool:
+        return self._against(other) >= 0

@@ -1,0 +1,1 @@
+"""s*: the supremum of the surprise over a hypothesis."""

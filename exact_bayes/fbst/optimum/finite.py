@@ -1,0 +1,35 @@
+"""The optimum over a set of hypotheses in a discrete model."""
+
+from collections.abc import Iterable
+from functools import reduce
+from operator import and_, or_
+
+import sympy as sp
+
+from exact_bayes.exact.formula import AllOf, AnyOf, Relation, Statement
+from exact_bayes.fbst.optimum.found import EMPTY, Optimum
+from exact_bayes.models.discrete import Discrete
+
+
+def one_of(model: Discrete, positions: Iterable[int]) -> Statement:
+    """Return the statement that the true hypothesis is at one of these positions."""
+    return AnyOf(tuple(Relation(model.symbols[0], "=", sp.Integer(i)) for i in sorted(positions)))
+
+
+def _members(statement: Statement) -> int:
+    """The positions that a statement built by `one_of`, and logic, allows, as bits."""
+    if isinstance(statement, Relation):
+        bit = 1 << int(statement.right)
+        return bit if statement.op == "=" else ~bit
+    parts = map(_members, statement.parts)
+    return reduce(and_, parts, -1) if isinstance(statement, AllOf) else reduce(or_, parts, 0)
+
+
+def among(model: Discrete, statement: Statement) -> Optimum:
+    """Return the member with the highest surprise."""
+    bits, ratios = _members(statement), model._surprise.ratios
+    members = [i for i in range(len(ratios)) if bits >> i & 1]
+    if not members:
+        return EMPTY
+    point = {model.symbols[0]: sp.Integer(max(members, key=ratios.__getitem__))}
+    return Optimum(model._surprise.level(point), point)

@@ -1,0 +1,227 @@
+"""One clause over some models, as a smooth problem in as few variables as can be."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import sympy as sp
+
+from exact_bayes.exact.lazy import cached_property
+from exact_bayes.exact.linear import ONE, ZERO, Row, scalar, to_expr
+from exact_bayes.exact.sign import sign
+from exact_bayes.exact.simplex import Polytope
+from exact_bayes.exact.sums import difference, plain_sum
+from exact_bayes.fbst.optimum import clauses
+from exact_bayes.fbst.optimum.clauses import (
+    NONNEGATIVE,
+    Clause,
+    Constraint,
+    constraint,
+    degree_bound,
+    sign_at,
+)
+from exact_bayes.fbst.optimum.found import Optimum
+from exact_bayes.fbst.optimum.profiles import profile
+from exact_bayes.models.boundary import substituted
+from exact_bayes.models.posterior import Posterior
+from exact_bayes.models.space import Values
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Maximise `kernel` over the `free` variables, subject to `constraints`."""
+
+    models: tuple[Posterior, ...]
+    free: tuple[sp.Symbol, ...]
+    kernel: sp.Expr
+    constraints: tuple[Constraint, ...]
+    place: Values  # each coordinate of the models, from the free variables
+    origin: Values  # each variable that is not a coordinate, from the coordinates
+    codim: int  # the dimensions that eliminated equations took
+    concave: bool  # under linear constraints, a local maximum is global
+
+    @classmethod
+    def of(cls, models: Sequence[Posterior], clause: Clause, keep: Iterable[sp.Symbol] = ()) -> "Problem":
+        """Set up a clause. Coordinates that neither it nor `keep` mentions may be profiled out."""
+        mentioned = {symbol for item in clause for symbol in item.value.free_symbols}.union(keep)
+        parts = [profile(model._surprise, mentioned) for model in models]
+        edges: Clause = []
+        for part in parts:
+            edges += [
+                Constraint(sp.Add(*cells) - 1, clauses.ZERO) for cells in part.space.simplices
+            ]
+            edges += [Constraint(minor, clauses.POSITIVE) for minor in part.space.conditions]
+            for symbol, (low, high) in zip(part.space.symbols, part.space.bounds, strict=True):
+                in_simplex = any(symbol in cells for cells in part.space.simplices)
+                sides = [symbol - low] * (not low.is_infinite)
+                sides += [high - symbol] * (not high.is_infinite and not in_simplex)
+                edges += [Constraint(side, NONNEGATIVE) for side in sides]
+        return cls(
+            tuple(models),
+            tuple(symbol for part in parts for symbol in part.space.symbols),
+            sp.Add(*(part.kernel for part in parts)),
+            (*clause, *edges),
+            {s: value for part in parts for s, value in part.place.items()},
+            {s: value for part in parts for s, value in part.origin.items()},
+            -sum(len(part.space.simplices) for part in parts),
+            all(part.concave for part in parts) or (len(parts) == 1 and parts[0].unimodal),
+        )
+
+    @property
+    def has_mode(self) -> bool:
+        """Is the level continuous up to the edges, and -oo at infinity?"""
+        return all(model._surprise.mode is not None for model in self.models)
+
+    @property
+    def has_black_box(self) -> bool:
+        return any(model._surprise.black_box for model in self.models)
+
+    @property
+    def equalities(self) -> list[sp.Expr]:
+        return [value for value, signs in self.constraints if signs == clauses.ZERO]
+
+    @property
+    def inequalities(self) -> list[Constraint]:
+        return [item for item in self.constraints if item.signs in (NONNEGATIVE, clauses.POSITIVE)]
+
+    @cached_property
+    def gradient(self) -> list[sp.Expr]:
+        return gradient(self.kernel, self.free)
+
+    def adding(self, extra: Iterable[Constraint]) -> "Problem":
+        return replace(self, constraints=(*extra, *self.constraints))
+
+    def at(self, values: Values, codim: int | None = 0, proved: bool = True) -> Optimum:
+        """Return the optimum that lies at these values of the free variables."""
+        point = {symbol: substituted(formula, values) for symbol, formula in self.place.items()}
+        level = plain_sum(model._surprise.level(point) for model in self.models)
+        return Optimum(
+            level, point, None if codim is None else self.codim + codim + self._collapsed, proved
+        )
+
+    @property
+    def _collapsed(self) -> int:
+        """The dimensions hidden inside a pooled cell that is forced to 0."""
+        pools = (list(sp.Add.make_args(total)) for total in self.origin.values() if total.is_Add)
+        return sum(len(pool) - 1 for pool in pools if all(self.place.get(c) == 0 for c in pool))
+
+    def level_from_kernel(self, value: sp.Expr) -> sp.Expr:
+        """Return the level at which the kernel has this value."""
+        centre = {s: v for model in self.models for s, v in model._centre.items()}
+        offsets = (
+            difference(m._surprise.level(centre), substituted(m._surprise.kernel, centre))
+            for m in self.models
+        )
+        return plain_sum([value, *offsets])
+
+    def _solved_for(self, symbol: sp.Symbol, value: sp.Expr) -> "Problem":
+        def put(formula: sp.Expr) -> sp.Expr:
+            if symbol not in formula.free_symbols:
+                return formula
+            changed = substituted(formula, {symbol: value})
+            return (
+                sp.expand(changed)
+                if degree_bound(changed) <= 4 and changed.is_polynomial()
+                else changed
+            )
+
+        return replace(
+            self,
+            free=tuple(other for other in self.free if other != symbol),
+            kernel=self.kernel.xreplace({symbol: value}) if value == 0 else put(self.kernel),
+            constraints=tuple(Constraint(put(v), signs) for v, signs in self.constraints),
+            place={s: put(formula) for s, formula in self.place.items()},
+            codim=self.codim + 1,
+        )
+
+    def without_roots(self) -> "Problem":
+        """Give each root in a constraint a variable of its own."""
+        powers = {p for value, _ in self.constraints for p in value.atoms(sp.Pow)}
+        roots = [
+            p for p in powers if p.base.free_symbols and p.exp.is_Rational and 1 < p.exp.q <= 8
+        ]
+        if not roots:
+            return self
+        chosen = min(roots, key=lambda p: (sp.count_ops(p), sp.default_sort_key(p)))
+        base, order, root = chosen.base, chosen.exp.q, sp.Dummy("root", real=True)
+        change = {p: root**p.exp.p for p in roots if p.base == base and p.exp.q == order}
+        kept = [Constraint(value.xreplace(change), signs) for value, signs in self.constraints]
+        new = [Constraint(base - root**order, clauses.ZERO), Constraint(root, NONNEGATIVE)]
+        return replace(
+            self,
+            free=(*self.free, root),
+            constraints=(*new, *kept),
+            origin=self.origin | {root: (base ** sp.Rational(1, order)).xreplace(self.origin)},
+            codim=self.codim - 1,
+            concave=False,
+        ).without_roots()
+
+    def tidied(self) -> "Problem | None":
+        """Merge constraints on one formula, and eliminate variables. None means no point is left."""
+        merged: dict[sp.Expr, clauses.Signs] = {}
+        for value, signs in self.constraints:
+            if not value.free_symbols:
+                if sign_at(value, {})[0] not in signs:
+                    return None
+                continue
+            shape = value.as_content_primitive()[1]
+            if shape.could_extract_minus_sign():
+                shape, signs = -shape, frozenset(-s for s in signs)
+            merged[shape] = merged.get(shape, signs) & signs
+        if not all(merged.values()):
+            return None
+        problem = replace(self, constraints=tuple(constraint(*item) for item in merged.items()))
+        for value in sorted(problem.equalities, key=degree_bound):
+            for symbol in reversed(problem.free):
+                rest, term = value.as_independent(symbol, as_Add=True)
+                weight, bare = term.as_independent(symbol, as_Add=False)
+                if bare == symbol and not weight.free_symbols and degree_bound(rest) <= 64:
+                    others = tuple(
+                        item for item in problem.constraints if item != (value, clauses.ZERO)
+                    )
+                    concave = problem.concave and degree_bound(rest) <= 1
+                    shorter = replace(problem, constraints=others, concave=concave)
+                    return shorter._solved_for(symbol, -rest / weight).tidied()
+        return problem
+
+    @cached_property
+    def linear(self) -> list[Constraint]:
+        """The inequalities that are linear."""
+        return [item for item in self.inequalities if degree_bound(item.value) <= 1]
+
+    def interior(self, extra: Sequence[sp.Expr] = ()) -> tuple[Values, list[Constraint]] | None:
+        """Return a point that meets the linear inequalities, and those that are 0 at every such.
+
+        `extra` are linear formulas that must be 0. None means that there is no point.
+        """
+        count, size = len(self.linear), len(self.free)
+        rows: list[Row] = []
+        for i, value in enumerate([*(item.value for item in self.linear), *extra]):
+            slopes = [scalar(slope) for slope in gradient(value, self.free)]
+            constant = scalar(value.xreplace(dict.fromkeys(self.free, sp.S.Zero)))
+            slacks = [-ONE if j == i else ZERO for j in range(count)]
+            rows.append([*slacks, constant, *slopes, *(-slope for slope in slopes), ZERO])
+        # In homogeneous coordinates, scaled to sum to 1, the set is bounded.
+        cone = Polytope.of([*rows, [ONE] * (count + 2 * size + 2)])
+        if cone is None or count not in (support := cone.support()):
+            return None
+        cone.maximum({count: ONE}, or_positive=True)
+        scale, *parts = cone.vertex()[count:]
+        point = {s: to_expr((parts[i] - parts[size + i]) / scale) for i, s in enumerate(self.free)}
+        return point, [item for i, item in enumerate(self.linear) if i not in support]
+
+    @property
+    def vanishes(self) -> bool:
+        """Is the surprise 0 wherever the eliminated equations hold?"""
+        if self.kernel.has(sp.zoo, sp.nan):
+            return True
+        logs = (log.args[0] for log in self.kernel.atoms(sp.log))
+        return any(
+            degree_bound(x) <= 1 and not (y := sp.expand(x)).free_symbols and not sign(y)
+            for x in logs
+        )
+
+
+def gradient(formula: sp.Expr, symbols: Sequence[sp.Symbol]) -> list[sp.Expr]:
+    """Differentiate term by term, which skips the many terms that lack a symbol."""
+    terms = [(term, term.free_symbols) for term in sp.Add.make_args(formula)]
+    return [sp.Add(*(term._eval_derivative(s) for term, has in terms if s in has)) for s in symbols]

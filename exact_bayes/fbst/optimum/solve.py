@@ -1,0 +1,153 @@
+"""Choose the strongest method that applies to each clause of a hypothesis."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import sympy as sp
+
+from exact_bayes.exact.formula import Statement
+from exact_bayes.exact.limits import require_at_most
+from exact_bayes.exact.sign import sign
+from exact_bayes.fbst.groups import connected
+from exact_bayes.fbst.optimum.clauses import (
+    NONZERO,
+    POSITIVE,
+    ZERO,
+    Clause,
+    Constraint,
+    branches,
+    clauses_of,
+    sign_at,
+)
+from exact_bayes.fbst.optimum.found import EMPTY, Optimum, higher, of_product, of_union
+from exact_bayes.fbst.optimum.lagrange import MOST_VARIABLES, by_lagrange
+from exact_bayes.fbst.optimum.line import on_a_line
+from exact_bayes.fbst.optimum.problem import Problem, gradient
+from exact_bayes.fbst.optimum.rank import rank_at
+from exact_bayes.models.boundary import substituted
+from exact_bayes.models.dirichlet import SimplexSurprise
+from exact_bayes.models.gamma import GammaSurprise
+from exact_bayes.models.posterior import Posterior
+
+MAX_VARIABLES = 60  # that a search moves at once
+_MOST_KINKS = 6  # in a kernel, each of which doubles the work
+
+
+def maximise(models: Sequence[Posterior], statement: Statement) -> Optimum:
+    """Return the optimum over a statement, on the product of models that share no coordinate."""
+    return of_union(of_clause(models, clause) for clause in clauses_of(statement))
+
+
+def of_clause(models: Sequence[Posterior], clause: Clause) -> Optimum:
+    """Return the optimum over one clause. Models that it does not tie together are solved apart."""
+    owner = {symbol: i for i, model in enumerate(models) for symbol in model.symbols}
+    ties = [{owner[symbol] for symbol in item.value.free_symbols} for item in clause]
+    optima = []
+    for group in connected([*({i} for i in range(len(models))), *ties]):
+        members = [models[i] for i in group if i < len(models)]
+        part = [clause[i - len(models)] for i in group if i >= len(models)]
+        optima.append(_of_group(members, part))
+    return of_product(optima)
+
+
+def _of_group(models: list[Posterior], clause: Clause) -> Optimum:
+    if not clause and (mode := models[0]._surprise.mode) is not None:
+        return Optimum(sp.S.Zero, mode)
+    found = _solve(Problem.of(models, clause).without_roots())
+    if not found.empty and found.level is not sp.oo and (pole := _on_a_pole(models, clause)):
+        return replace(found, level=sp.oo, point=pole.point, proved=pole.proved)
+    bounded = all(model._surprise.mode is not None for model in models)
+    if bounded and not higher(sp.S.Zero, found.level):  # no exact test could show it to be 0
+        return replace(found, level=sp.S.Zero, proved=found.proved or not found.slack)
+    return found
+
+
+def _on_a_pole(models: list[Posterior], clause: Clause) -> Optimum | None:
+    """Look for a point of the hypothesis at which a conjugate surprise is infinite."""
+    poles, tamed = [], []
+    for model in models:
+        surprise = model._surprise
+        if isinstance(surprise, SimplexSurprise) and not surprise.concave:
+            pairs = list(zip(surprise.cells, surprise.exponents, strict=True))
+            poles += [cell for cell, exponent in pairs if sign(exponent) < 0]
+            surprise = replace(surprise, exponents=tuple(a * (sign(a) > 0) for _, a in pairs))
+        elif isinstance(surprise, GammaSurprise) and not surprise.concave:
+            poles += surprise.space.symbols
+            surprise = replace(surprise, power=sp.S.Zero)
+        tamed.append(model._changed(_surprise=surprise))
+    closed = [Constraint(value, signs | {0}) for value, signs in clause if signs != NONZERO]
+    found = (of_clause(tamed, [*closed, Constraint(pole, ZERO)]) for pole in poles)
+    return next((one for one in found if one.level is not sp.S.NegativeInfinity), None)
+
+
+def _solve(given: Problem) -> Optimum:
+    problem = given.tidied()
+    if problem is None:
+        return EMPTY
+    if not problem.free:
+        return problem.at({})
+    if len(problem.kernel.atoms(sp.Abs, sp.Max, sp.Min)) <= _MOST_KINKS and (
+        options := branches(problem.kernel)
+    ):
+        return of_union(_solve(replace(problem, kernel=k).adding(where)) for k, where in options)
+    if len(problem.free) == 1 and not problem.has_black_box:
+        return on_a_line(problem)
+    if (inside := problem.interior()) is None:
+        return EMPTY
+    point, forced = inside
+    if forced:
+        return _solve(problem.adding(Constraint(value, ZERO) for value, _ in forced))
+    if (
+        problem.vanishes
+        and len(problem.linear) == len(problem.inequalities)
+        and not problem.equalities
+    ):
+        return problem.at(point)
+    found = _at_the_mode(problem) or _in_general(problem)
+    return _apart_from_holes(problem, found)
+
+
+def _values_at(problem: Problem, point: dict[sp.Symbol, sp.Expr]) -> dict[sp.Symbol, sp.Expr]:
+    return {s: substituted(problem.origin.get(s, s), point) for s in problem.free}
+
+
+def _at_the_mode(problem: Problem) -> Optimum | None:
+    """Return the unconstrained maximum, if it is a regular point of the hypothesis."""
+    if not problem.has_mode:
+        return None
+    mode = {s: v for model in problem.models for s, v in (model._surprise.mode or {}).items()}
+    values = _values_at(problem, mode)
+    if any(sign_at(formula - mode[s], values) != (0, True) for s, formula in problem.place.items()):
+        return None
+    checks = [(sign_at(value, values), value, signs) for value, signs in problem.constraints]
+    if not all(found in signs and certain for (found, certain), _, signs in checks):
+        return None
+    rank = rank_at([gradient(value, problem.free) for value in problem.equalities], values)
+    known = rank or not problem.equalities
+    return Optimum(sp.S.Zero, mode, problem.codim + rank if known else None)
+
+
+def _in_general(problem: Problem) -> Optimum:
+    require_at_most(len(problem.free), MAX_VARIABLES, "free coordinates in the hypothesis")
+    exact = problem.has_mode and len(problem.free) <= MOST_VARIABLES and not problem.vanishes
+    if exact and (found := by_lagrange(problem)) is not None:
+        return found
+    from exact_bayes.fbst.optimum.search import by_search
+
+    found = by_search(problem)
+    if problem.vanishes and not found.empty:
+        return replace(found, level=-sp.oo, slack=0.0)
+    return found
+
+
+def _apart_from_holes(problem: Problem, found: Optimum) -> Optimum:
+    """The methods ignore `!=`. If their answer breaks one, solve on each side of it."""
+    if found.point is None:
+        return found
+    values = _values_at(problem, found.point)
+    for value, signs in problem.constraints:
+        if signs == NONZERO and sign_at(value, values)[0] == 0:
+            return of_union(
+                _solve(problem.adding([Constraint(side * value, POSITIVE)])) for side in (1, -1)
+            )
+    return found

@@ -1,0 +1,147 @@
+"""Where a formula in one variable is 0 or undefined: all such places, or those a search finds."""
+
+import math
+from collections.abc import Callable, Sequence
+
+import sympy as sp
+from flint import arb, fmpq_poly
+
+from exact_bayes.exact.balls import ball
+from exact_bayes.exact.errors import NotRealError
+from exact_bayes.exact.precision import to_fmpq, working
+from exact_bayes.exact.roots import real_roots, root_between
+from exact_bayes.exact.sign import as_float, sign
+from exact_bayes.fbst.optimum.clauses import degree_bound, sign_at
+from exact_bayes.fbst.optimum.found import higher
+
+_HIGHEST_DEGREE = 200
+_MOST_ROOTS = 500
+
+
+def as_ratio(formula: sp.Expr, x: sp.Symbol) -> tuple[fmpq_poly, fmpq_poly] | None:
+    """Return a rational function with rational coefficients as its two polynomials, unreduced."""
+    one = fmpq_poly([1])
+    if formula.is_Rational or formula == x:
+        return fmpq_poly([0, 1] if formula == x else [to_fmpq(formula)]), one
+    if formula.is_Pow and formula.exp.is_Integer and (base := as_ratio(formula.base, x)):
+        top, bottom = base if formula.exp > 0 else base[::-1]
+        return top ** abs(formula.exp.p), bottom ** abs(formula.exp.p)
+    if not (formula.is_Add or formula.is_Mul):
+        return None
+    top, bottom = (one - 1 if formula.is_Add else one), one
+    for term in formula.args:
+        if (ratio := as_ratio(term, x)) is None:
+            return None
+        above, below = ratio
+        if formula.is_Mul:
+            top, bottom = top * above, bottom * below
+        else:
+            shared = bottom.gcd(below)
+            top, bottom = (
+                top * (below / shared) + above * (bottom / shared),
+                bottom * below / shared,
+            )
+    return top, bottom
+
+
+def _all_zeros(formula: sp.Expr, x: sp.Symbol) -> list[sp.Expr] | None:
+    degree = degree_bound(formula)
+    if degree <= _HIGHEST_DEGREE and (ratio := as_ratio(formula, x)):
+        return [root for part in ratio if part.degree() > 0 for root, _ in real_roots(part)]
+    if degree > 16:
+        return None
+    found: list[sp.Expr] = []  # the coefficients are irrational: radicals serve up to degree 2
+    for part in sp.fraction(sp.together(formula)):
+        for factor in sp.Mul.make_args(part):
+            base = factor.base if factor.is_Pow and factor.free_symbols else factor
+            c, b, a, *rest = [
+                *reversed(sp.Poly(base, x, domain="EX").all_coeffs()),
+                *[sp.S.Zero] * 2,
+            ]
+            if any(map(sign, rest)):
+                return None
+            if sign(a) and sign(square := sp.expand(b * b - 4 * a * c)) >= 0:
+                found += [(side * sp.sqrt(square) * sign(square) - b) / (2 * a) for side in (1, -1)]
+            elif not sign(a) and sign(b):
+                found.append(-c / b)
+    return found
+
+
+def _grid(low: float, high: float, typical: Sequence[float]) -> Sequence[float]:
+    """Points that are dense where the posterior is, near each end, and on every scale."""
+    import numpy as np
+
+    scales = 10.0 ** np.concatenate(
+        [np.arange(-300, -20, 4.0), np.arange(-20, 20, 0.02), np.arange(20, 300, 4.0)]
+    )
+    finite = [value for value in typical if math.isfinite(value)] or [0.0]
+    centre, spread = float(np.median(finite)), float(np.std(finite)) or 1.0
+    parts = [
+        centre + spread * np.sinh(np.linspace(-12, 12, 6001)),
+        np.array(finite),
+        scales,
+        -scales,
+    ]
+    parts += [end + side * scales for end, side in ((low, 1), (high, -1)) if math.isfinite(end)]
+    if math.isfinite(high - low):
+        parts.append(np.linspace(low, high, 4001))
+    points = np.unique(np.concatenate(parts))
+    return list(points[(points > low) & (points < high)])
+
+
+def _sure_sign(formula: sp.Expr, x: sp.Symbol, value: float) -> int | None:
+    try:
+        with working(256):
+            found = ball(formula, {x: arb(value)})
+    except NotRealError:
+        return None
+    return (found > 0) - (found < 0) if found.is_finite() else None
+
+
+def _crossings(formula: sp.Expr, x: sp.Symbol, grid: Sequence[float]) -> list[sp.Expr]:
+    """Floats propose the changes of sign, and balls confirm them."""
+    import numpy as np
+
+    from exact_bayes.exact.arrays import compiled
+
+    points = np.array(grid)
+    signs = np.sign(compiled([formula], [x])(points[:, None])[:, 0])
+    points, signs = points[signs != 0], signs[signs != 0]
+    found = []
+    for i in np.flatnonzero(signs[:-1] * signs[1:] < 0)[:_MOST_ROOTS]:
+        for reach in (0, 1, 8):  # rounding may have put the change a few points off
+            a, b = (
+                float(points[max(i - reach, 0)]),
+                float(points[min(i + 1 + reach, len(points) - 1)]),
+            )
+            if {_sure_sign(formula, x, a), _sure_sign(formula, x, b)} == {1, -1}:
+                found.append(root_between(formula, x, sp.Rational(a), sp.Rational(b)))
+                break
+    return found
+
+
+def zeros(
+    formula: sp.Expr,
+    x: sp.Symbol,
+    low: sp.Expr,
+    high: sp.Expr,
+    typical: Callable[[], Sequence[float]],
+) -> tuple[list[sp.Expr], bool]:
+    """Return the places strictly between `low` and `high`, and whether they are proved to be all.
+
+    `typical` gives some values of x near which a search should look hardest.
+    """
+    if x not in formula.free_symbols:
+        return [], True
+    found = _all_zeros(formula, x)
+    complete = found is not None
+    if found is None:
+        inner = [f.args[0] for f in formula.atoms(sp.log, sp.Abs)]
+        inner += [p.base for p in formula.atoms(sp.Pow) if not (p.exp.is_Integer and p.exp > 0)]
+        found = [root for part in inner for root in zeros(part, x, low, high, typical)[0]]
+        grid = _grid(as_float(low), as_float(high), typical())
+        turns = _crossings(sp.diff(formula, x), x, grid) if not formula.has(sp.sign, sp.Abs) else []
+        # Two roots close together have a turn between them, and a double root is one.
+        found += _crossings(formula, x, sorted({*grid, *map(as_float, turns)}))
+        found += [turn for turn in turns if sign_at(formula, {x: turn})[0] == 0]
+    return [root for root in found if higher(root, low) and higher(high, root)], complete

@@ -1,0 +1,80 @@
+"""In one dimension, the intervals on which the surprise is above a level."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import sympy as sp
+from flint import arb
+
+from exact_bayes.exact.balls import ball
+from exact_bayes.exact.precision import exactly, midpoint, working
+from exact_bayes.exact.roots import bracket, root_between
+from exact_bayes.exact.sums import difference
+from exact_bayes.fbst.optimum.found import higher
+from exact_bayes.fbst.optimum.line import between, in_order, towards, typical
+from exact_bayes.fbst.optimum.problem import Problem
+from exact_bayes.fbst.optimum.zeros import zeros
+from exact_bayes.models.boundary import substituted
+from exact_bayes.models.posterior import Posterior
+
+_FAR = 16  # a root within exp(-16) of an end, or beyond exp(16), is found through its logarithm
+
+
+def _root(excess: sp.Expr, x: sp.Symbol, low: sp.Expr, high: sp.Expr, rising: bool) -> sp.Expr:
+    """The root of a function that is monotone between `low` and `high`."""
+    middle = between(low, high)
+    at_middle = substituted(excess, {x: middle})
+    if not higher(at_middle, sp.S.Zero) and not higher(sp.S.Zero, at_middle):
+        return middle
+    leftwards = higher(at_middle, sp.S.Zero) == rising
+    end, u = low if leftwards else high, sp.Dummy("u", real=True)
+    # The path runs from the middle, at u = 0, towards that end as u grows.
+    if end.is_infinite:
+        path = middle + (sp.exp(u) - 1) * (-1 if leftwards else 1)
+    else:
+        path = sp.expand_mul(end + (middle - end) * sp.exp(-u))
+    along = substituted(excess, {x: path}) * (1 if rising != leftwards else -1)
+    with working(1024):
+        near, far = bracket(lambda value: ball(along, {u: value}), arb(0))
+        near = near.max(arb(0)).mid()
+        if far < _FAR:
+            ends = sorted(midpoint(ball(path, {u: value})) for value in (near, far))
+            return root_between(excess, x, *ends)
+    return substituted(
+        path, {u: root_between(along, u, *(sp.Rational(exactly(v)) for v in (near, far)))}
+    )
+
+
+def above(
+    model: Posterior, level: sp.Expr, known: Sequence[sp.Expr] = ()
+) -> tuple[list[tuple[sp.Expr, sp.Expr]], bool]:
+    """Return the intervals where the level is above `level`, and whether all are proved found.
+
+    They are intervals of the first coordinate. `known` are points that lie exactly on the rim.
+    """
+    problem = Problem.of([model], [], set(model.symbols)).tidied()
+    assert problem is not None
+    (x,), (low, high) = problem.free, model._space.bounds[0]
+    turns, complete = zeros(problem.gradient[0], x, low, high, lambda: typical(problem))
+    excess = sp.Add(
+        problem.kernel, difference(problem.level_from_kernel(sp.S.Zero), level), evaluate=False
+    )
+    found: list[tuple[sp.Expr, sp.Expr]] = []
+    for a, b in pairwise(in_order([low, high, *turns])):
+        ends = towards(problem, a, 1).level, towards(problem, b, -1).level
+        over = [higher(end, level) for end in ends]
+        if not any(over):
+            continue
+        if higher(level, ends[over[0]]):
+            inside = (root for root in known if higher(root, a) and higher(b, root))
+            root = next(inside, None)
+            root = (
+                _root(excess, x, a, b, rising=over[1])
+                if root is None and level is not -sp.oo
+                else root
+            )
+            a, b = (root, b) if over[1] else (a, root)
+        if found and found[-1][1] == a and over[0]:
+            a = found.pop()[0]
+        found.append((a, b))
+    return found, complete

@@ -1,0 +1,114 @@
+"""A posterior over finitely many named hypotheses."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
+from typing import Self
+
+import sympy as sp
+
+from exact_bayes.exact.errors import InputError
+from exact_bayes.exact.lazy import cached_property
+from exact_bayes.exact.linear import Scalar, scalar, to_expr
+from exact_bayes.exact.names import find_name
+from exact_bayes.exact.numbers import is_collection, labelled, read_positive
+from exact_bayes.exact.sums import log_sum
+from exact_bayes.models.posterior import Posterior, call_text, numbers_only
+from exact_bayes.models.space import Space, Values, coordinate
+from exact_bayes.models.surprise import Surprise
+
+
+@dataclass(frozen=True)
+class DiscreteSurprise(Surprise):
+    """One surprise for each hypothesis. The coordinate is the hypothesis's position."""
+
+    space: Space
+    masses: tuple[sp.Expr, ...]
+    values: tuple[sp.Expr, ...]
+
+    @property
+    def best(self) -> int:
+        """The position of a hypothesis with the highest surprise."""
+        return max(range(len(self.values)), key=lambda i: scalar(self.values[i]))
+
+    @property
+    def ratios(self) -> list[Scalar]:
+        """Each surprise over the highest."""
+        top = scalar(self.values[self.best])
+        return [scalar(value) / top for value in self.values]
+
+    @cached_property
+    def mode(self) -> Values:
+        return {self.space.symbols[0]: sp.Integer(self.best)}
+
+    def level(self, point: Values) -> sp.Expr:
+        value, top = (scalar(self.values[p[self.space.symbols[0]]]) for p in (point, self.mode))
+        return log_sum([(sp.S.One, to_expr(value / top))])
+
+
+class Discrete(Posterior):
+    """The model behind the e-value of a set of hypotheses in a `Partition` or a mapping."""
+
+    names: tuple[Hashable, ...]
+    probabilities: tuple[sp.Expr, ...]
+    _weights: tuple[sp.Expr, ...] | None = None
+    _name: str = "hypothesis"
+
+    def __init__(self, probabilities: Mapping[Hashable, sp.Expr]) -> None:
+        self._build(names=tuple(probabilities), probabilities=tuple(probabilities.values()))
+        numbers_only(self.probabilities, self)
+
+    @property
+    def _key(self) -> Hashable:
+        return self.names, self.probabilities, self._weights
+
+    @cached_property
+    def _space(self) -> Space:
+        last = sp.Integer(len(self.names) - 1)
+        return Space((coordinate(self._name),), ((sp.S.Zero, last),))
+
+    @property
+    def dim(self) -> int:
+        return 0
+
+    @property
+    def reference(self) -> str:
+        return "flat" if self._weights is None else call_text("weights", self._weights)
+
+    def with_reference(self, reference: object) -> Self:
+        """Return the same model with a reference that is "flat", or a weight for each name."""
+        if not is_collection(reference):
+            find_name(reference, ["flat"], "reference of a discrete model")
+            return self._changed(_weights=None)
+        given = labelled(reference, "the reference")
+        if len(given) != len(self.names):
+            raise InputError(
+                f"The reference has {len(given)} weights for {len(self.names)} hypotheses."
+            )
+        keys = (
+            (find_name(n, given, "hypothesis") for n in self.names)
+            if hasattr(reference, "items")
+            else given
+        )
+        return self._changed(
+            _weights=tuple(read_positive(given[k], f"the reference at {k!r}") for k in keys)
+        )
+
+    @cached_property
+    def _surprise(self) -> DiscreteSurprise:
+        values = self.probabilities
+        if self._weights is not None:
+            values = tuple(p / w for p, w in zip(values, self._weights, strict=True))
+        return DiscreteSurprise(self._space, self.probabilities, values)
+
+    @cached_property
+    def _offset(self) -> sp.Expr:
+        return sp.log(self._surprise.values[self._surprise.best], evaluate=False)
+
+    def _prefixed_fields(self, prefix: str) -> dict[str, object]:
+        return {"_name": prefix + self._name}
+
+    def _describe(self) -> str:
+        return call_text("Discrete", dict(zip(self.names, self.probabilities, strict=True)))
+
+    def __repr__(self) -> str:
+        return self._describe()

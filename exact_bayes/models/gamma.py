@@ -1,0 +1,149 @@
+"""The Gamma family, for a Poisson rate."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import sympy as sp
+
+from exact_bayes.exact.errors import InputError
+from exact_bayes.exact.lazy import cached_property
+from exact_bayes.exact.numbers import Number, is_collection, listed, read_count, read_positive
+from exact_bayes.exact.sign import as_float, sign
+from exact_bayes.exact.sums import log_sum, plain_sum
+from exact_bayes.mellin import GammaTerm, LogTerm, Transform
+from exact_bayes.models.dirichlet import log_gamma, read_shape
+from exact_bayes.models.posterior import Posterior, Reference, call_text, numbers_only
+from exact_bayes.models.reference import fit
+from exact_bayes.models.space import POSITIVE, Space, Values, coordinate
+from exact_bayes.models.surprise import Surprise
+
+if TYPE_CHECKING:
+    from numpy import ndarray
+    from numpy.random import Generator
+
+#: The shape of each uninformative prior. Their rate is 0.
+NAMED_SHAPES = {"flat": sp.S.One, "jeffreys": sp.S.Half}
+
+
+@dataclass(frozen=True)
+class GammaSurprise(Surprise):
+    """x^power exp(-decay x), where x follows Gamma(shape, rate). The decay is positive."""
+
+    space: Space
+    shape: sp.Expr
+    rate: sp.Expr
+    power: sp.Expr
+    decay: sp.Expr
+
+    @property
+    def kernel(self) -> sp.Expr:
+        (x,) = self.space.symbols
+        return self.power * sp.log(x) - self.decay * x
+
+    @cached_property
+    def transform(self) -> Transform:
+        return Transform.of(
+            [GammaTerm(1, self.shape, self.power)],
+            [LogTerm(self.shape, self.power, self.decay / self.rate)],
+        )
+
+    @property
+    def concave(self) -> bool:
+        return sign(self.power) >= 0
+
+    @property
+    def mode(self) -> Values | None:
+        return {self.space.symbols[0]: self.power / self.decay} if self.concave else None
+
+    def level(self, point: Values) -> sp.Expr:
+        scaled = self.decay * point[self.space.symbols[0]]
+        size = self.power * sign(self.power)
+        return plain_sum(
+            [log_sum([(self.power, scaled), (-self.power, size)]), self.power - scaled]
+        )
+
+
+class Gamma(Posterior):
+    """The density x^(shape-1) exp(-rate x), normalised. The coordinate x is called `rate`.
+
+    >>> Gamma(1, 1).update([3, 5, 3])
+    Gamma(12, 4)
+    """
+
+    _NAMED = tuple(NAMED_SHAPES)
+
+    shape: sp.Expr
+    rate: sp.Expr
+    _name: str
+    _label: Hashable = None
+
+    def __init__(self, shape: Number, rate: Number, name: str = "rate") -> None:
+        self._build(
+            shape=read_shape(shape, "the Gamma shape"),
+            rate=read_shape(rate, "the Gamma rate"),
+            _name=coordinate(name).name,
+        )
+
+    @property
+    def _key(self) -> Hashable:
+        return self.shape, self.rate, self._name
+
+    @cached_property
+    def _space(self) -> Space:
+        x = coordinate(self._name)
+        return Space((x,), (POSITIVE,), labels=() if self._label is None else ((self._label, x),))
+
+    @property
+    def _centre(self) -> Values:
+        return {self.symbols[0]: self.shape / self.rate}
+
+    @cached_property
+    def log_density(self) -> sp.Expr:
+        (x,) = self.symbols
+        constant = self.shape * sp.log(self.rate) - log_gamma(self.shape)
+        return (self.shape - 1) * sp.log(x) - self.rate * x + constant
+
+    def _draw(self, rng: "Generator", count: int) -> "ndarray":
+        return rng.gamma(as_float(self.shape), as_float(1 / self.rate), (count, 1))
+
+    def _prefixed_fields(self, prefix: str) -> dict[str, object]:
+        return {"_name": prefix + self._name}
+
+    def _describe(self) -> str:
+        name = None if self._name == "rate" else self._name
+        return call_text("Gamma", self.shape, self.rate, name=name)
+
+    def _named_density(self, name: str) -> sp.Expr:
+        return self.symbols[0] ** (NAMED_SHAPES[name] - 1)
+
+    def _closed_surprise(self, reference: Reference) -> Surprise | None:
+        numbers_only([self.shape, self.rate], self)
+        (x,) = self.symbols
+        if isinstance(reference, str):
+            shape, rate = NAMED_SHAPES[reference], sp.S.Zero
+        elif found := fit(sp.exp(self._log_reference), [sp.log(x), -x], self._space):
+            shape, rate = found[0] + 1, found[1]
+        else:
+            return None
+        if sign(self.rate - rate) <= 0:
+            return None
+        return GammaSurprise(
+            self._space, self.shape, self.rate, self.shape - shape, self.rate - rate
+        )
+
+    def update(self, counts: object, exposure: object = 1) -> "Gamma":
+        """Return the posterior after Poisson counts, with one exposure for each or for all alike.
+
+        >>> Gamma(1, 1).update(11, exposure=3)
+        Gamma(12, 4)
+        """
+        seen = listed(counts, "the counts") if is_collection(counts) else [counts]
+        times = listed(exposure, "exposure") if is_collection(exposure) else [exposure] * len(seen)
+        if len(times) != len(seen):
+            raise InputError(f"There are {len(seen)} counts and {len(times)} exposures.")
+        return self._updated(
+            shape=self.shape + sum(map(read_count, seen)),
+            rate=self.rate
+            + sum(read_positive(time, "an exposure", symbolic=True) for time in times),
+        )

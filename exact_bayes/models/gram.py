@@ -1,0 +1,194 @@
+"""The quadratic form of a normal model, held exactly as one symmetric matrix.
+
+For Y = X B + noise, the matrix is [X Y]' [X Y]. Priors have the same form, so updating adds
+matrices, and dividing by a conjugate reference subtracts them.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from math import prod
+
+import sympy as sp
+from flint import fmpq, fmpq_mat, fmpq_poly
+
+from exact_bayes.exact.errors import InputError
+from exact_bayes.exact.lazy import cached_property
+from exact_bayes.exact.limits import require_at_most
+from exact_bayes.exact.linear import (
+    ONE,
+    ZERO,
+    Row,
+    Scalar,
+    is_rational,
+    product,
+    row_reduce,
+    scalar,
+    to_expr,
+)
+from exact_bayes.exact.numbers import listed, read_number
+from exact_bayes.exact.roots import real_roots
+
+MAX_SIDE = 200  # coefficients, or variables
+
+Matrix = list[Row]
+
+
+def transpose(matrix: Sequence[Row]) -> Matrix:
+    return list(map(list, zip(*matrix, strict=True)))
+
+
+def add(left: Sequence[Row], right: Sequence[Row], times: Scalar = ONE) -> Matrix:
+    """Return left + times * right."""
+    pairs = zip(left, right, strict=True)
+    return [[a + times * b if b else a for a, b in zip(*rows, strict=True)] for rows in pairs]
+
+
+def scaled(matrix: Sequence[Row], times: Scalar) -> Matrix:
+    return [[entry * times for entry in row] for row in matrix]
+
+
+def identity(size: int) -> Matrix:
+    return [[ONE if i == j else ZERO for j in range(size)] for i in range(size)]
+
+
+def solve(matrix: Sequence[Row], right: Sequence[Row]) -> Matrix:
+    """Return matrix^-1 right, for a matrix that has an inverse."""
+    reduced, _ = row_reduce([[*a, *b] for a, b in zip(matrix, right, strict=True)])
+    return [row[len(matrix) :] for row in reduced]
+
+
+def pivots(matrix: Sequence[Row]) -> Row:
+    """Return the D of L D L' for a symmetric matrix, up to an entry that is not positive."""
+    rows, found = list(matrix), []
+    while rows:
+        lead, *top = rows[0]
+        found.append(lead)
+        if not lead > 0:
+            break
+        rows = add([row[1:] for row in rows[1:]], [[a * b for b in top] for a in top], -1 / lead)
+    return found
+
+
+def is_positive_definite(matrix: Sequence[Row]) -> bool:
+    return bool(pivots(matrix)[-1] > 0)
+
+
+def determinant(matrix: Sequence[Row]) -> sp.Expr:
+    """Return the determinant of a positive definite matrix."""
+    return to_expr(prod(pivots(matrix), start=ONE))
+
+
+def as_sympy(matrix: Sequence[Row]) -> sp.ImmutableMatrix:
+    return sp.ImmutableMatrix([list(map(to_expr, row)) for row in matrix])
+
+
+def read_column(values: object, what: str) -> Matrix:
+    """Read a vector, as a matrix with one column."""
+    entries = listed(values, what)
+    require_at_most(len(entries), MAX_SIDE, f"entries in {what}")
+    if not entries:
+        raise InputError(f"There is nothing in {what}.")
+    return [
+        [scalar(read_number(entry, f"an entry of {what}", symbolic=False))] for entry in entries
+    ]
+
+
+def read_definite(values: object, size: int, what: str) -> Matrix:
+    """Read a positive definite matrix. One that is symmetric but for float rounding is made so."""
+    rows = [transpose(read_column(row, what))[0] for row in listed(values, what)]
+    if len(rows) != size or any(len(row) != size for row in rows):
+        raise InputError(f"Expected {what} to be {size} by {size}.")
+    for i, j in combinations(range(size), 2):
+        skew = rows[i][j] - rows[j][i]
+        if skew * skew * 10**26 > abs(rows[i][i] * rows[j][j]):
+            raise InputError(
+                f"Entries [{i + 1}, {j + 1}] and [{j + 1}, {i + 1}] of {what} differ, and it must "
+                "be symmetric."
+            )
+    rows = scaled(add(rows, transpose(rows)), fmpq(1, 2))
+    if not is_positive_definite(rows):
+        raise InputError(f"Expected {what} to be positive definite, and it is not.")
+    return rows
+
+
+@dataclass(frozen=True)
+class Gram:
+    """Q(B) = residual + (B - mean)' precision (B - mean), for coefficients B with `size` rows."""
+
+    entries: tuple[tuple[sp.Expr, ...], ...]
+    size: int
+
+    @classmethod
+    def from_rows(cls, rows: Sequence[Row], size: int) -> "Gram":
+        return cls(tuple(tuple(map(to_expr, row)) for row in rows), size)
+
+    @classmethod
+    def of(cls, precision: Matrix, mean: Matrix, residual: Matrix) -> "Gram":
+        side = product(precision, mean)
+        corner = add(residual, product(transpose(mean), side))
+        top = [[*a, *b] for a, b in zip(precision, side, strict=True)]
+        bottom = [[*a, *b] for a, b in zip(transpose(side), corner, strict=True)]
+        return cls.from_rows(top + bottom, len(precision))
+
+    def __getstate__(self) -> dict[str, object]:
+        return {"entries": self.entries, "size": self.size}
+
+    @cached_property
+    def rows(self) -> Matrix:
+        return [list(map(scalar, row)) for row in self.entries]
+
+    @property
+    def precision(self) -> Matrix:
+        return [row[: self.size] for row in self.rows[: self.size]]
+
+    @cached_property
+    def mean(self) -> Matrix:
+        return solve(self.precision, [row[self.size :] for row in self.rows[: self.size]])
+
+    @cached_property
+    def residual(self) -> Matrix:
+        below = self.rows[self.size :]
+        explained = product([row[: self.size] for row in below], self.mean)
+        return add([row[self.size :] for row in below], explained, -ONE)
+
+    def at(self, coefficients: Matrix) -> Matrix:
+        """Return Q(B)."""
+        shift = add(coefficients, self.mean, -ONE)
+        return add(self.residual, product(transpose(shift), product(self.precision, shift)))
+
+    def formula(self, coefficients: sp.Matrix) -> sp.Matrix:
+        """Return Q(B) for a matrix of symbols."""
+        shift = coefficients - as_sympy(self.mean)
+        return as_sympy(self.residual) + shift.T * as_sympy(self.precision) * shift
+
+    def nearest(self, rows: Matrix, values: Matrix) -> Matrix:
+        """Return the B that makes Q least, subject to the independent equations rows B = values."""
+        spread = solve(self.precision, transpose(rows))
+        miss = add(values, product(rows, self.mean), -ONE)
+        return add(self.mean, product(spread, solve(product(rows, spread), miss)))
+
+    def __add__(self, other: "Gram") -> "Gram":
+        return Gram.from_rows(add(self.rows, other.rows), self.size)
+
+    def __sub__(self, other: "Gram") -> "Gram":
+        return Gram.from_rows(add(self.rows, other.rows, -ONE), self.size)
+
+    @property
+    def is_rational(self) -> bool:
+        return all(map(is_rational, self.rows))
+
+
+def pencil(first: Matrix, second: Matrix) -> fmpq_poly:
+    """Return det(first + t second) for rational matrices, by interpolation."""
+    nodes = range(len(first) + 1)
+    values = [[fmpq_mat(add(first, second, fmpq(t))).det()] for t in nodes]
+    powers = fmpq_mat([[t**k for k in nodes] for t in nodes])
+    return fmpq_poly(powers.solve(fmpq_mat(values)).entries())
+
+
+def pencil_rates(first: Matrix, second: Matrix) -> list[tuple[sp.Expr, int]]:
+    """Return the r, with multiplicities, for which det(first + t second) goes as prod (1 + r t)."""
+    if first == second:
+        return [(sp.S.One, len(first))]
+    return real_roots(pencil(second, scaled(first, -ONE)))

@@ -1,0 +1,240 @@
+"""Normal posteriors for means, where the noise is known."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import sympy as sp
+from flint import fmpq
+
+from exact_bayes.exact.errors import InputError
+from exact_bayes.exact.lazy import cached_property
+from exact_bayes.exact.linear import ZERO, scalar, to_expr
+from exact_bayes.exact.numbers import (
+    Number,
+    is_collection,
+    labelled,
+    listed,
+    read_number,
+    read_positive,
+)
+from exact_bayes.exact.precision import from_fmpq
+from exact_bayes.exact.roots import square_root
+from exact_bayes.mellin import LogTerm, RatioTerm, Transform
+from exact_bayes.models import gram as matrices
+from exact_bayes.models.gram import Gram, Matrix, as_sympy
+from exact_bayes.models.posterior import Posterior, Reference, call_text, numbers_only
+from exact_bayes.models.samples import read_sample
+from exact_bayes.models.space import REAL, Space, Values, coordinate
+from exact_bayes.models.surprise import Surprise
+
+if TYPE_CHECKING:
+    from numpy import ndarray
+    from numpy.random import Generator
+
+
+@dataclass(frozen=True)
+class NormalSurprise(Surprise):
+    """exp(-form / 2), where the posterior is exp(-posterior / 2). Both have no residual."""
+
+    space: Space
+    posterior: Gram
+    form: Gram
+
+    @cached_property
+    def kernel(self) -> sp.Expr:
+        return -self.form.formula(sp.Matrix(self.space.symbols))[0] / 2
+
+    @cached_property
+    def transform(self) -> Transform:
+        precisions = self.posterior.precision, self.form.precision
+        logs = [
+            LogTerm(sp.Rational(count, 2), sp.S.Zero, rate)
+            for rate, count in matrices.pencil_rates(*precisions)
+        ]
+        if self.posterior.mean == self.form.mean:
+            return Transform.of(logs=logs)
+        top = -matrices.pencil(self.posterior.rows, self.form.rows) / 2
+        parts = (
+            tuple(map(from_fmpq, reversed(p.coeffs()))) for p in (top, matrices.pencil(*precisions))
+        )
+        return Transform.of(logs=logs, ratios=[RatioTerm(*parts)])
+
+    @property
+    def mode(self) -> Values:
+        return dict(zip(self.space.symbols, as_sympy(self.form.mean), strict=True))
+
+    @property
+    def concave(self) -> bool:
+        return True
+
+    def level(self, point: Values) -> sp.Expr:
+        return self.kernel.xreplace(point)
+
+
+def read_names(names: object, source: object, size: int, stem: str) -> tuple[str, ...]:
+    """Return coordinate names: those given, the labels of `source`, or stem1, stem2 and so on."""
+    if names is None and hasattr(source, "items"):
+        labels = list(labelled(source, "the mean"))
+        names = labels if all(isinstance(label, str) for label in labels) else None
+    if names is None:
+        return tuple(f"{stem}{i + 1}" for i in range(size))
+    read = tuple(coordinate(name).name for name in listed(names, "the names"))
+    if len(set(read)) != size or len(read) != size:
+        raise InputError(f"Expected {size} different names, and got {read}.")
+    return read
+
+
+def values_of(source: object) -> Sequence[object]:
+    """Return the entries of a vector that may be labelled."""
+    return list(labelled(source, "the mean").values())
+
+
+class _KnownNoise(Posterior):
+    """What Normal and MultivariateNormal share."""
+
+    _NAMED = ("flat", "jeffreys")
+
+    _names: tuple[str, ...]
+
+    @property
+    def _gram(self) -> Gram:
+        raise NotImplementedError
+
+    @cached_property
+    def _space(self) -> Space:
+        return Space(tuple(map(coordinate, self._names)), (REAL,) * len(self._names))
+
+    @property
+    def _centre(self) -> Values:
+        return dict(zip(self.symbols, as_sympy(self._gram.mean), strict=True))
+
+    @property
+    def _covariance(self) -> Matrix:
+        return matrices.solve(self._gram.precision, matrices.identity(self._gram.size))
+
+    @cached_property
+    def log_density(self) -> sp.Expr:
+        constant = sp.log(matrices.determinant(self._gram.precision)) - self.dim * sp.log(2 * sp.pi)
+        return (constant - self._gram.formula(sp.Matrix(self.symbols))[0]) / 2
+
+    def _draw(self, rng: "Generator", count: int) -> "ndarray":
+        covariance = [list(map(float, row)) for row in self._covariance]
+        mean = [float(row[0]) for row in self._gram.mean]
+        return rng.multivariate_normal(mean, covariance, count, method="eigh", check_valid="ignore")
+
+    def _prefixed_fields(self, prefix: str) -> dict[str, object]:
+        return {"_names": tuple(prefix + name for name in self._names)}
+
+    def _closed_surprise(self, reference: Reference) -> Surprise | None:
+        form = self._gram
+        if isinstance(reference, _KnownNoise):
+            form -= reference._gram
+            if not (
+                self._gram.is_rational
+                and form.is_rational
+                and matrices.is_positive_definite(form.precision)
+            ):
+                return None
+            form = Gram.of(form.precision, form.mean, [[ZERO]])
+        elif self._log_reference.free_symbols:
+            return None
+        return NormalSurprise(self._space, self._gram, form)
+
+
+class Normal(_KnownNoise):
+    """A normal distribution for the mean `mu`, by its mean and its standard deviation.
+
+    >>> Normal(0, 1).update([1, 2, 3], sd=2)
+    Normal(6/7, 2*sqrt(7)/7)
+    """
+
+    mean: sp.Expr
+    variance: sp.Expr
+
+    def __init__(self, mean: Number, sd: Number, name: str = "mu") -> None:
+        self._build(
+            mean=read_number(mean, "the mean"),
+            variance=read_positive(sd, "the standard deviation", symbolic=True) ** 2,
+            _names=(coordinate(name).name,),
+        )
+
+    @property
+    def sd(self) -> sp.Expr:
+        """The standard deviation."""
+        return sp.sqrt(self.variance) if self.variance.free_symbols else square_root(self.variance)
+
+    @property
+    def _key(self) -> Hashable:
+        return self.mean, self.variance, self._names
+
+    @cached_property
+    def _gram(self) -> Gram:
+        numbers_only([self.mean, self.variance], self)
+        return Gram.of([[scalar(1 / self.variance)]], [[scalar(self.mean)]], [[ZERO]])
+
+    def _describe(self) -> str:
+        return call_text(
+            "Normal", self.mean, self.sd, name=None if self._names == ("mu",) else self._names[0]
+        )
+
+    def update(self, data: object, sd: Number) -> "Normal":
+        """Return the posterior after measurements, each with the known standard deviation `sd`."""
+        sample = read_sample(data if is_collection(data) or hasattr(data, "_sample") else [data])
+        weight = sample.count / read_positive(sd, "sd", symbolic=True) ** 2
+        variance = 1 / (1 / self.variance + weight)
+        mean = variance * (self.mean / self.variance + weight * to_expr(sample.gram.mean[0][0]))
+        return self._updated(mean=mean, variance=variance)
+
+
+class MultivariateNormal(_KnownNoise):
+    """A normal distribution for the means `mu1..`, by its mean and its covariance matrix.
+
+    >>> MultivariateNormal([0, 0], [[1, 0], [0, 1]]).update([[1, 2]], [[1, 0], [0, 3]])
+    MultivariateNormal([1/2, 1/2], [[1/2, 0], [0, 3/4]])
+    """
+
+    _form: Gram
+
+    def __init__(self, mean: object, covariance: object, names: object = None) -> None:
+        centre = matrices.read_column(values_of(mean), "the mean")
+        spread = matrices.read_definite(covariance, len(centre), "the covariance")
+        precision = matrices.solve(spread, matrices.identity(len(centre)))
+        self._build(
+            _form=Gram.of(precision, centre, [[ZERO]]),
+            _names=read_names(names, mean, len(centre), "mu"),
+        )
+
+    @property
+    def mean(self) -> sp.ImmutableMatrix:
+        """The mean, as a column."""
+        return as_sympy(self._form.mean)
+
+    @property
+    def covariance(self) -> sp.ImmutableMatrix:
+        """The covariance matrix."""
+        return as_sympy(self._covariance)
+
+    @property
+    def _gram(self) -> Gram:
+        return self._form
+
+    @property
+    def _key(self) -> Hashable:
+        return self._form, self._names
+
+    def _describe(self) -> str:
+        names = None if self._names == read_names(None, None, self.dim, "mu") else self._names
+        return call_text(
+            "MultivariateNormal", list(self.mean), self.covariance.tolist(), names=names
+        )
+
+    def update(self, data: object, covariance: object) -> "MultivariateNormal":
+        """Return the posterior after rows of measurements, each with the known `covariance`."""
+        sample = read_sample(data, variables=self.dim, order=self._names)
+        noise = matrices.read_definite(covariance, self.dim, "the covariance")
+        precision = matrices.solve(
+            noise, matrices.scaled(matrices.identity(self.dim), fmpq(sample.count))
+        )
+        both = self._form + Gram.of(precision, matrices.transpose(sample.gram.mean), [[ZERO]])
+        return self._updated(_form=Gram.of(both.precision, both.mean, [[ZERO]]))

@@ -1,0 +1,376 @@
+"""What all posteriors share: coordinates, a reference density, an identity, and products."""
+
+import copy
+import uuid
+from collections import Counter
+from collections.abc import Hashable, Iterable
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeAlias
+
+import sympy as sp
+
+from exact_bayes.exact.display import decimal, escape_html
+from exact_bayes.exact.errors import InputError
+from exact_bayes.exact.lazy import cached_property
+from exact_bayes.exact.names import find_name, listing
+from exact_bayes.exact.sign import sign
+from exact_bayes.exact.sums import difference
+from exact_bayes.models.boundary import substituted
+from exact_bayes.models.reference import known_name
+from exact_bayes.models.space import Space, Values
+from exact_bayes.models.surprise import FormulaSurprise, ProductSurprise, Surprise
+
+if TYPE_CHECKING:
+    from numpy import ndarray
+    from numpy.random import Generator
+
+#: The name of an uninformative density, a distribution, or a formula in the coordinates.
+Reference: TypeAlias = "str | Posterior | sp.Expr"
+
+
+class Posterior:
+    """A distribution over parameters, with the reference density that its surprise is measured by.
+
+    Independent models multiply. Each gets an identity when it is built, which `==` ignores: it
+    tells two questions about one model from questions about two.
+
+    >>> from exact_bayes import Beta, Gamma
+    >>> both = Beta(9, 3) * Gamma(12, 4)
+    >>> both, both.parameters, both.dim
+    (Beta(9, 3) * Gamma(12, 4), ('p', 'rate'), 2)
+    """
+
+    #: The uninformative densities that this family knows by name.
+    _NAMED: ClassVar[tuple[str, ...]] = ("flat",)
+
+    _identity: int
+    _reference: "Reference | None" = None  # None is flat, by default and not by choice
+    _prior: "str | Posterior | None" = None
+    _origin: tuple[Hashable, Hashable] | None = None  # a named test's data, and that test
+
+    def _build(self, **fields: Any) -> Self:
+        """Set the fields of a new model."""
+        vars(self).update(fields, _identity=uuid.uuid4().int)
+        return self
+
+    def _changed(self, **fields: Any) -> Self:
+        """Return a copy with the same identity, without what was derived from the old fields."""
+        twin, derived = copy.copy(self), type(self)
+        for name in list(vars(twin)):
+            if isinstance(getattr(derived, name, None), cached_property):
+                del vars(twin)[name]
+        vars(twin).update(fields)
+        return twin
+
+    def _updated(self, **fields: Any) -> Self:
+        """Return the model after an update, which remembers the first prior."""
+        return self._changed(_prior=self._prior or self, _origin=None)._build(**fields)
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError(f"A {type(self).__name__} cannot be changed.")
+
+    def __delattr__(self, name: str) -> None:
+        self.__setattr__(name, None)
+
+    # What each family supplies.
+
+    @property
+    def _key(self) -> Hashable:
+        """All that `==` compares, besides the reference."""
+        raise NotImplementedError
+
+    @property
+    def _space(self) -> Space:
+        raise NotImplementedError
+
+    @property
+    def _centre(self) -> Values:
+        """A typical point, inside the space."""
+        raise NotImplementedError
+
+    @property
+    def log_density(self) -> sp.Expr:
+        """The logarithm of the normalised density, as a formula in `symbols`."""
+        raise NotImplementedError
+
+    def _draw(self, rng: "Generator", count: int) -> "ndarray":
+        """Return `count` rows of draws, a column for each coordinate."""
+        raise NotImplementedError
+
+    def _describe(self) -> str:
+        """The call that builds this, for `repr`."""
+        raise NotImplementedError
+
+    def _named_density(self, name: str) -> sp.Expr:
+        """The density that a member of `_NAMED` stands for."""
+        return sp.S.One
+
+    def _closed_surprise(self, reference: Reference) -> Surprise | None:
+        """The surprise with its transform, if `reference` leaves it in a conjugate family."""
+        return None
+
+    def _prefixed_fields(self, prefix: str) -> dict[str, Any]:
+        """The fields that change when `prefix` goes before each coordinate's name."""
+        raise NotImplementedError
+
+    # What they share.
+
+    def _prefixed(self, prefix: str) -> Self:
+        """Return the same model under other names, to stand beside one with the same names."""
+        twin = self._changed(**self._prefixed_fields(prefix))
+        if isinstance(self._reference, sp.Expr):
+            names = dict(zip(self.symbols, twin.symbols, strict=True))
+            return twin._changed(_reference=self._reference.xreplace(names))
+        return twin
+
+    def _prefixed_like(self, twin: "Posterior") -> "Posterior":
+        """Return this model under the names of `twin`, which is the same one but for a prefix."""
+        prefix = twin.parameters[0].removesuffix(self.parameters[0])
+        return self._prefixed(prefix) if prefix != twin.parameters[0] and prefix else self
+
+    @property
+    def symbols(self) -> tuple[sp.Symbol, ...]:
+        """The coordinates, as SymPy symbols."""
+        return self._space.symbols
+
+    @property
+    def parameters(self) -> tuple[str, ...]:
+        """The names of the coordinates, which hypotheses use."""
+        return tuple(symbol.name for symbol in self.symbols)
+
+    @property
+    def dim(self) -> int:
+        """The dimension of the parameter space."""
+        return self._space.dim
+
+    @property
+    def prior(self) -> "str | Posterior | None":
+        """The prior that this was updated from, or None if it was built directly."""
+        return self._prior
+
+    @property
+    def reference(self) -> Reference:
+        """The reference density: a name, a distribution or a formula."""
+        return "flat" if self._reference is None else self._reference
+
+    @property
+    def _factors(self) -> tuple["Posterior", ...]:
+        return (self,)
+
+    def with_reference(self, reference: object) -> Self:
+        """Return the same model with another reference density.
+
+        That is "flat", "jeffreys", "prior", a distribution on the same space, or a formula.
+
+        >>> from exact_bayes import Beta
+        >>> Beta(6, 3).with_reference("jeffreys")
+        Beta(6, 3).with_reference('jeffreys')
+        """
+        return self._changed(_reference=self._read_reference(reference))
+
+    def _read_reference(self, given: object) -> Reference:
+        if isinstance(given, Posterior):
+            if given._space.bounds != self._space.bounds or given.dim != self.dim:
+                raise InputError(f"The reference {given!r} is not on the space of {self!r}.")
+            return given
+        if known_name(given) in self._NAMED:
+            return str(known_name(given))
+        if (
+            isinstance(given, str)
+            and given.strip().isalpha()
+            and given.strip() not in self._space.names
+        ):
+            find_name(given, [*self._NAMED, "prior"], "reference")
+            if self._prior is None:
+                raise InputError(
+                    f"{self!r} was built directly, so its prior is not known. Get it by "
+                    "prior.update(...), or pass the prior itself as the reference."
+                )
+            return self._prior
+        formula = self._space.read_expression(given)
+        typical = formula.xreplace(self._centre)
+        if not typical.free_symbols and not typical.has(sp.zoo, sp.nan) and sign(typical) < 0:
+            raise InputError(f"The reference {formula} is negative, and a density cannot be.")
+        if formula == 0:
+            raise InputError("The reference is 0, and it must be positive.")
+        return formula
+
+    @cached_property
+    def _log_reference(self) -> sp.Expr:
+        reference = self.reference
+        if isinstance(reference, Posterior):
+            return reference.log_density.xreplace(
+                dict(zip(reference.symbols, self.symbols, strict=True))
+            )
+        return sp.log(self._named_density(reference) if isinstance(reference, str) else reference)
+
+    @cached_property
+    def _surprise(self) -> Surprise:
+        closed = self._closed_surprise(self.reference)
+        return closed or FormulaSurprise(self._space, self.log_density - self._log_reference)
+
+    @cached_property
+    def _offset(self) -> sp.Expr:
+        """log s less the level."""
+        centre = self._centre
+        log_surprise = substituted(self.log_density - self._log_reference, centre)
+        return difference(log_surprise, self._surprise.level(centre))
+
+    def __mul__(self, other: object) -> "Posterior":
+        return Product([self, other]) if isinstance(other, Posterior) else NotImplemented
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Posterior) or type(self) is not type(other):
+            return NotImplemented
+        return self._key == other._key and self.reference == other.reference
+
+    def __hash__(self) -> int:
+        return hash((type(self).__name__, self._key))
+
+    def __repr__(self) -> str:
+        if self.reference == "flat":
+            return self._describe()
+        shown = self.reference if isinstance(self.reference, Posterior) else str(self.reference)
+        return f"{self._describe()}.with_reference({shown!r})"
+
+    def _repr_html_(self) -> str:
+        return f"<code>{escape_html(repr(self))}</code>"
+
+
+def numbers_only(values: Iterable[sp.Expr], model: Posterior) -> None:
+    """Refuse a model with symbolic parameters, where numbers are needed."""
+    if symbols := {symbol.name for value in values for symbol in value.free_symbols}:
+        raise InputError(
+            f"{model!r} has the symbols {listing(sorted(symbols))} in it, and an e-value needs "
+            "numbers."
+        )
+
+
+class Product(Posterior):
+    """Independent models, taken together.
+
+    >>> from exact_bayes import Beta
+    >>> (Beta(9, 3, name="p") * Beta(2, 6, name="q")).factors
+    (Beta(9, 3), Beta(2, 6, name='q'))
+    """
+
+    factors: tuple[Posterior, ...]
+
+    def __init__(self, models: Iterable[Posterior]) -> None:
+        factors = tuple(factor for model in models for factor in model._factors)
+        names = Counter(name for factor in factors for name in factor.parameters)
+        if shared := [name for name, count in names.items() if count > 1]:
+            raise InputError(
+                f"Two factors of a product both have the parameter {listing(shared)}. Give one "
+                "another name, as in Beta(2, 6, name='q')."
+            )
+        self._build(factors=factors)
+
+    @property
+    def _factors(self) -> tuple[Posterior, ...]:
+        return self.factors if self._reference is None else (self,)
+
+    @property
+    def _key(self) -> Hashable:
+        return self.factors
+
+    @cached_property
+    def _space(self) -> Space:
+        return Space.product(factor._space for factor in self.factors)
+
+    @property
+    def _centre(self) -> Values:
+        return {s: value for factor in self.factors for s, value in factor._centre.items()}
+
+    @cached_property
+    def log_density(self) -> sp.Expr:
+        return sp.Add(*(factor.log_density for factor in self.factors))
+
+    @property
+    def prior(self) -> "str | Posterior | None":
+        first = self.factors[0].prior
+        if all(isinstance(factor.prior, Posterior) for factor in self.factors):
+            return Product(f.prior for f in self.factors if isinstance(f.prior, Posterior))
+        return first if all(factor.prior == first for factor in self.factors) else None
+
+    @property
+    def reference(self) -> Reference:
+        if self._reference is not None:
+            return self._reference
+        each = [factor.reference for factor in self.factors]
+        if all(isinstance(one, str) and one == each[0] for one in each):
+            return each[0]
+        return sp.Mul(*(sp.exp(factor._log_reference) for factor in self.factors))
+
+    def _draw(self, rng: "Generator", count: int) -> "ndarray":
+        import numpy
+
+        return numpy.hstack([factor._draw(rng, count) for factor in self.factors])
+
+    def with_reference(self, reference: object) -> Self:
+        each: Iterable[object]
+        if isinstance(reference, Product) and len(reference.factors) == len(self.factors):
+            each = reference.factors
+        elif known_name(reference) or str(reference).strip().casefold() == "prior":
+            each = [reference] * len(self.factors)
+        else:
+            joint = self._read_reference(reference)
+            pieces = self._separated(joint) if isinstance(joint, sp.Expr) else None
+            if pieces is None:
+                return self._changed(_reference=joint)
+            each = pieces
+        factors = tuple(f.with_reference(r) for f, r in zip(self.factors, each, strict=True))
+        return self._changed(factors=factors, _reference=None)
+
+    def _separated(self, formula: sp.Expr) -> list[sp.Expr] | None:
+        """Split a formula into a factor for each model, if it splits."""
+        rest = sp.expand_power_base(sp.expand_power_exp(formula), force=True)
+        pieces = []
+        for factor in self.factors:
+            rest, piece = rest.as_independent(*factor.symbols, as_Add=False)
+            if not piece.free_symbols <= set(factor.symbols):
+                return None
+            pieces.append(piece)
+        return [rest * pieces[0], *pieces[1:]] if sign(rest) > 0 else None
+
+    @cached_property
+    def _log_reference(self) -> sp.Expr:
+        if self._reference is not None:
+            return super()._log_reference
+        return sp.Add(*(factor._log_reference for factor in self.factors))
+
+    @cached_property
+    def _surprise(self) -> Surprise:
+        if self._reference is not None:
+            return super()._surprise
+        return ProductSurprise(tuple(factor._surprise for factor in self.factors))
+
+    def _prefixed_fields(self, prefix: str) -> dict[str, Any]:
+        return {"factors": tuple(factor._prefixed(prefix) for factor in self.factors)}
+
+    def _describe(self) -> str:
+        return f"({' * '.join(factor._describe() for factor in self.factors)})"
+
+    def __repr__(self) -> str:
+        if self._reference is not None:
+            return super().__repr__()
+        return " * ".join(map(repr, self.factors[:4])) + " * ..." * (len(self.factors) > 4)
+
+
+def call_text(name: str, /, *arguments: object, **keywords: object) -> str:
+    """Write a call for a `repr`, with long lists and numbers cut short. None is left out."""
+
+    def text(value: object) -> str:
+        if isinstance(value, dict | list | tuple):
+            if isinstance(value, dict):
+                items = [f"{key!r}: {text(item)}" for key, item in list(value.items())[:11]]
+            else:
+                items = list(map(text, value[:11]))
+            inside = ", ".join(items if len(value) <= 10 else [*items[:6], "..."])
+            return f"{{{inside}}}" if isinstance(value, dict) else f"[{inside}]"
+        if isinstance(value, sp.Expr) and not value.free_symbols:
+            long = any(max(abs(r.p), r.q) > 10**15 for r in value.atoms(sp.Rational))
+            return f"≈{decimal(value)}" if long else str(value)
+        return repr(value)
+
+    named = [f"{key}={text(value)}" for key, value in keywords.items() if value is not None]
+    return f"{name}({', '.join([*map(text, arguments), *named])})"

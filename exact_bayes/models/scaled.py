@@ -1,0 +1,478 @@
+"""Normal models with unknown noise: the normal-gamma, the linear model and the normal-Wishart.
+
+All three are one family. With coefficients B (p by d) and noise covariance C (d by d), the density
+is det(C)^(-power / 2) exp(-trace(C^-1 Q(B)) / 2), for the quadratic form Q of a `Gram`.
+"""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, ClassVar, Self
+
+import sympy as sp
+
+from exact_bayes.exact.errors import InputError
+from exact_bayes.exact.lazy import cached_property
+from exact_bayes.exact.linear import scalar, to_expr
+from exact_bayes.exact.numbers import Number, read_number, read_positive
+from exact_bayes.exact.roots import square_root
+from exact_bayes.exact.sign import as_float, sign
+from exact_bayes.exact.sums import log_sum, plain_sum
+from exact_bayes.mellin import GammaTerm, LogTerm, Transform
+from exact_bayes.models import gram as matrices
+from exact_bayes.models.dirichlet import log_gamma
+from exact_bayes.models.gram import Gram, Matrix, as_sympy
+from exact_bayes.models.normal import read_names, values_of
+from exact_bayes.models.posterior import Posterior, Reference, call_text
+from exact_bayes.models.reference import fit
+from exact_bayes.models.samples import Sample, gram_of, in_order, read_columns, read_sample
+from exact_bayes.models.space import (
+    POSITIVE,
+    REAL,
+    Space,
+    Values,
+    coordinate,
+    require_few_variables,
+)
+from exact_bayes.models.surprise import Surprise
+
+if TYPE_CHECKING:
+    from numpy import ndarray
+    from numpy.random import Generator
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The coordinates: coefficients, then `sigma`, or the upper triangle of a covariance."""
+
+    coefficients: tuple[str, ...]
+    scale: str
+    variables: int | None = None  # None where the scale is a standard deviation
+    labels: tuple[Hashable, ...] = ()
+
+    @cached_property
+    def means(self) -> sp.ImmutableMatrix:
+        column = sp.ImmutableMatrix(list(map(coordinate, self.coefficients)))
+        return column if self.variables is None else column.T
+
+    @cached_property
+    def covariance(self) -> sp.ImmutableMatrix:
+        if self.variables is None:
+            return sp.ImmutableMatrix([coordinate(self.scale) ** 2])
+        return sp.ImmutableMatrix(
+            self.variables,
+            self.variables,
+            lambda i, j: coordinate(f"{self.scale}[{min(i, j) + 1}, {max(i, j) + 1}]"),
+        )
+
+    @cached_property
+    def _triangle(self) -> list[tuple[int, int]]:
+        return [(i, j) for j in range(self.variables or 0) for i in range(j + 1)]
+
+    @cached_property
+    def space(self) -> Space:
+        means = tuple(map(coordinate, self.coefficients))
+        labels = tuple(zip(self.labels, means, strict=False))
+        if self.variables is None:
+            return Space(
+                (*means, coordinate(self.scale)), (REAL,) * len(means) + (POSITIVE,), labels=labels
+            )
+        cells = {(i, j): self.covariance[i, j] for i, j in self._triangle}
+        return Space(
+            (*means, *cells.values()),
+            (REAL,) * len(means) + tuple(POSITIVE if i == j else REAL for i, j in cells),
+            definite=(self.covariance,),
+            labels=labels
+            + tuple(
+                (f"{self.scale}[{j + 1}, {i + 1}]", s) for (i, j), s in cells.items() if i != j
+            ),
+        )
+
+    def log_kernel(self, form: Gram, power: sp.Expr) -> sp.Expr:
+        """Return -(power log det C + trace(C^-1 Q)) / 2, as a formula."""
+        squares = form.formula(self.means)
+        if self.variables is None:
+            sigma = coordinate(self.scale)
+            return -power * sp.log(sigma) - squares[0] / (2 * sigma**2)
+        require_few_variables(self.variables)
+        size = self.covariance.det(method="berkowitz")
+        return -(power * sp.log(size) + (self.covariance.adjugate() * squares).trace() / size) / 2
+
+    def point(self, coefficients: sp.Matrix, covariance: sp.Matrix) -> Values:
+        scales = [covariance[cell] for cell in self._triangle] or [square_root(covariance[0])]
+        return dict(zip(self.space.symbols, [*coefficients, *scales], strict=True))
+
+
+@dataclass(frozen=True)
+class ScaledSurprise(Surprise):
+    """The kernel with `form` and `power`, under the posterior with `posterior` and `dof`."""
+
+    layout: Layout
+    posterior: Gram
+    dof: sp.Expr
+    form: Gram
+    power: sp.Expr
+
+    @property
+    def space(self) -> Space:  # type: ignore[override]
+        return self.layout.space
+
+    @cached_property
+    def kernel(self) -> sp.Expr:
+        return self.layout.log_kernel(self.form, self.power)
+
+    @cached_property
+    def transform(self) -> Transform:
+        # The Bartlett decomposition makes the covariance a product of gamma variables.
+        d, shape, slope = self.layout.variables or 1, self.dof / 2, self.power / 2
+        whole = matrices.pencil_rates(self.posterior.rows, self.form.rows)
+        corner = matrices.pencil_rates(self.posterior.precision, self.form.precision)
+        return Transform.of(
+            [GammaTerm(1, shape - sp.Rational(j, 2), slope) for j in range(d)],
+            [LogTerm(n * shape, n * slope, rate) for rate, n in whole]
+            + [LogTerm(n * (sp.Rational(d, 2) - shape), -n * slope, rate) for rate, n in corner],
+        )
+
+    @cached_property
+    def mode(self) -> Values:
+        return self.profile(self.form.mean)[1]
+
+    @property
+    def concave(self) -> bool:
+        # In the coordinates (B / sigma, 1 / sigma) it is concave, and linear constraints stay so.
+        return self.layout.variables is None
+
+    @cached_property
+    def _least(self) -> sp.Expr:
+        return matrices.determinant(self.form.residual)
+
+    def level_of(self, size: sp.Expr) -> sp.Expr:
+        """The level where det C = size / power^d, and trace(C^-1 Q) is as it is at the mode."""
+        return log_sum([(self.power / 2, self._least / size)])
+
+    def profile(self, coefficients: Matrix) -> tuple[sp.Expr, Values]:
+        """Return the highest level at these coefficients, and the point that reaches it."""
+        squares = self.form.at(coefficients)
+        point = self.layout.point(as_sympy(coefficients), as_sympy(squares) / self.power)
+        return self.level_of(matrices.determinant(squares)), point
+
+    def level(self, point: Values) -> sp.Expr:
+        covariance = self.layout.covariance.xreplace(point) * self.power
+        size, d = covariance.det(method="berkowitz"), covariance.rows
+        if sign(size) == 0:
+            return -sp.oo
+        squares = self.form.formula(self.layout.means.xreplace(point))
+        spread = (covariance.adjugate() * squares).trace() / size
+        return plain_sum([self.level_of(size), self.power * (d - spread) / 2])
+
+
+class Scaled(Posterior):
+    """What the three families share."""
+
+    _NAMED: ClassVar[tuple[str, ...]] = ("flat", "jeffreys", "1/sigma")
+
+    _layout: Layout
+    _gram: Gram
+    _dof: sp.Expr
+
+    @classmethod
+    def _from_data(cls, layout: Layout, sample: Sample, prior: str) -> Self:
+        """Return the posterior under an uninformative prior. The caller checks it is proper."""
+        model = cls.__new__(cls)._build(_layout=layout, _gram=sample.gram, _prior=prior)
+        return model._changed(
+            _dof=sp.Integer(sample.count + model._named_power(prior) - model._spent)
+        )
+
+    @property
+    def _spent(self) -> int:
+        """The density's power, less the degrees of freedom."""
+        return self._gram.size + (self._layout.variables or 0) + 1
+
+    def _named_power(self, name: str) -> int:
+        d = self._layout.variables or 0
+        return {"flat": 0, "1/sigma": d + 1, "jeffreys": self._spent}[name]
+
+    @property
+    def _key(self) -> Hashable:
+        return self._gram, self._dof, self._layout.coefficients, self._layout.scale
+
+    @property
+    def _space(self) -> Space:
+        return self._layout.space
+
+    @property
+    def _centre(self) -> Values:
+        gram = self._gram
+        return self._layout.point(as_sympy(gram.mean), as_sympy(gram.residual) / self._dof)
+
+    @cached_property
+    def log_density(self) -> sp.Expr:
+        p, d, dof = self._gram.size, self._layout.variables or 1, self._dof
+        constant = sp.Add(
+            d * sp.log(matrices.determinant(self._gram.precision)) / 2,
+            dof * (sp.log(matrices.determinant(self._gram.residual)) - d * sp.log(2)) / 2,
+            -p * d * sp.log(2 * sp.pi) / 2 - d * (d - 1) * sp.log(sp.pi) / 4,
+            *(-log_gamma((dof - j) / 2) for j in range(d)),
+            sp.log(2) if self._layout.variables is None else 0,
+        )
+        return self._layout.log_kernel(self._gram, dof + self._spent) + constant
+
+    def _draw(self, rng: "Generator", count: int) -> "ndarray":
+        import numpy as np
+
+        gram, d = self._gram, self._layout.variables or 1
+        spread = matrices.solve(gram.precision, matrices.identity(gram.size))
+        mean, rows, columns = (
+            np.array([list(map(float, row)) for row in m])
+            for m in (gram.mean, spread, gram.residual)
+        )
+        bartlett = np.tril(rng.standard_normal((count, d, d)), -1)
+        bartlett[:, range(d), range(d)] = np.sqrt(
+            rng.chisquare(as_float(self._dof) - np.arange(d), (count, d))
+        )
+        root = np.linalg.solve(bartlett, np.linalg.cholesky(columns).T[None])  # root' root = C
+        means = mean + np.linalg.cholesky(rows) @ rng.standard_normal((count, gram.size, d)) @ root
+        covariance = root.transpose(0, 2, 1) @ root
+        scales = (
+            covariance[:, *np.tril_indices(d)]
+            if self._layout.variables
+            else np.sqrt(covariance[:, 0])
+        )
+        return np.hstack([means.reshape(count, -1), scales])
+
+    @property
+    def _log_scale(self) -> sp.Expr:
+        """log det(C) / 2."""
+        if self._layout.variables is None:
+            return sp.log(self.symbols[-1])
+        require_few_variables(self._layout.variables)
+        return sp.log(self._layout.covariance.det(method="berkowitz")) / 2
+
+    def _named_density(self, name: str) -> sp.Expr:
+        return sp.exp(-self._named_power(name) * self._log_scale)
+
+    def _closed_surprise(self, reference: Reference) -> Surprise | None:
+        form, power = self._gram, self._dof + self._spent
+        if isinstance(reference, str):
+            power -= self._named_power(reference)
+        elif isinstance(reference, Scaled):
+            form, power = form - reference._gram, self._dof - reference._dof
+            if not (
+                form.is_rational
+                and self._gram.is_rational
+                and matrices.is_positive_definite(form.rows)
+            ):
+                return None
+        elif found := fit(sp.exp(self._log_reference), [self._log_scale], self._space):
+            power += found[0]
+        else:
+            return None
+        return (
+            ScaledSurprise(self._layout, self._gram, self._dof, form, power)
+            if sign(power) > 0
+            else None
+        )
+
+    def _prefixed_fields(self, prefix: str) -> dict[str, object]:
+        names = tuple(prefix + name for name in self._layout.coefficients)
+        return {
+            "_layout": replace(self._layout, coefficients=names, scale=prefix + self._layout.scale)
+        }
+
+    def _after(self, sample: Sample) -> Self:
+        return self._updated(_gram=self._gram + sample.gram, _dof=self._dof + sample.count)
+
+
+class _OneScale(Scaled):
+    """A single noise level `sigma`, where 1 / sigma^2 follows Gamma(shape, rate)."""
+
+    def _start(
+        self, layout: Layout, mean: Matrix, precision: Matrix, shape: Number, rate: Number
+    ) -> None:
+        if layout.scale in layout.coefficients:
+            raise InputError(f"The name {layout.scale!r} is taken by the standard deviation.")
+        residual = [[scalar(2 * read_positive(rate, "the rate"))]]
+        self._build(
+            _layout=layout,
+            _gram=Gram.of(precision, mean, residual),
+            _dof=2 * read_positive(shape, "the shape"),
+        )
+
+    @property
+    def shape(self) -> sp.Expr:
+        """The shape of the Gamma distribution of 1 / sigma^2."""
+        return self._dof / 2
+
+    @property
+    def rate(self) -> sp.Expr:
+        """The rate of the Gamma distribution of 1 / sigma^2."""
+        return to_expr(self._gram.residual[0][0]) / 2
+
+
+class NormalGamma(_OneScale):
+    """mu is Normal(mean, sigma / sqrt(weight)), and 1 / sigma^2 is Gamma(shape, rate).
+
+    The coordinates are `mu` and `sigma`. The weight counts as so many observations.
+
+    >>> NormalGamma(mean=0, weight=1, shape=1, rate=1).update([1, 2, 3])
+    NormalGamma(mean=3/2, weight=4, shape=5/2, rate=7/2)
+    """
+
+    def __init__(
+        self,
+        mean: Number,
+        weight: Number,
+        shape: Number,
+        rate: Number,
+        names: object = ("mu", "sigma"),
+    ) -> None:
+        mu, sigma = read_names(names, None, 2, "")
+        centre = [[scalar(read_number(mean, "the mean", symbolic=False))]]
+        self._start(
+            Layout((mu,), sigma),
+            centre,
+            [[scalar(read_positive(weight, "the weight"))]],
+            shape,
+            rate,
+        )
+
+    @property
+    def mean(self) -> sp.Expr:
+        """The mean of `mu`."""
+        return to_expr(self._gram.mean[0][0])
+
+    @property
+    def weight(self) -> sp.Expr:
+        """The precision of `mu`, in units of 1 / sigma^2."""
+        return self._gram.entries[0][0]
+
+    def _describe(self) -> str:
+        names = None if self.parameters == ("mu", "sigma") else self.parameters
+        return call_text(
+            "NormalGamma",
+            mean=self.mean,
+            weight=self.weight,
+            shape=self.shape,
+            rate=self.rate,
+            names=names,
+        )
+
+    def update(self, data: object) -> "NormalGamma":
+        """Return the posterior after measurements, or after their `Summary`."""
+        return self._after(read_sample(data))
+
+
+class LinearModel(_OneScale):
+    """The coefficients are normal with the given mean, and precision matrix precision / sigma^2.
+
+    1 / sigma^2 is Gamma(shape, rate). The coordinates are `names`, or `b1..`, and `sigma`.
+
+    >>> prior = LinearModel({"a": 0, "b": 0}, [[1, 0], [0, 1]], shape=1, rate=1)
+    >>> prior.update([[1, 0], [1, 1], [1, 2]], [1, 3, 5]).mean.T
+    Matrix([[1, 5/3]])
+    """
+
+    def __init__(
+        self, mean: object, precision: object, shape: Number, rate: Number, names: object = None
+    ) -> None:
+        centre = matrices.read_column(values_of(mean), "the mean")
+        layout = Layout(read_names(names, mean, len(centre), "b"), "sigma")
+        self._start(
+            layout,
+            centre,
+            matrices.read_definite(precision, len(centre), "the precision"),
+            shape,
+            rate,
+        )
+
+    @property
+    def mean(self) -> sp.ImmutableMatrix:
+        """The mean of the coefficients, as a column."""
+        return as_sympy(self._gram.mean)
+
+    @property
+    def precision(self) -> sp.ImmutableMatrix:
+        """The precision matrix of the coefficients, in units of 1 / sigma^2."""
+        return as_sympy(self._gram.precision)
+
+    def _describe(self) -> str:
+        mean = dict(zip(self.parameters, self.mean, strict=False))
+        small = self._gram.size <= 3
+        precision = self.precision.tolist() if small else ...
+        return call_text("LinearModel", mean, precision, shape=self.shape, rate=self.rate).replace(
+            "Ellipsis", "[...]"
+        )
+
+    def update(self, design: object, response: object) -> "LinearModel":
+        """Return the posterior after regression data, with a design column for each coefficient."""
+        columns, labels = read_columns(design, "the design")
+        columns = in_order(columns, labels, self._layout.coefficients)
+        if len(columns) != self._gram.size:
+            raise InputError(
+                f"The design has {len(columns)} columns for {self._gram.size} coefficients."
+            )
+        responses, _ = read_columns(response, "the response")
+        if len(responses) != 1:
+            raise InputError(f"Expected one response, and found {len(responses)}.")
+        return self._after(Sample(len(columns[0]), gram_of(columns, responses)))
+
+
+class NormalWishart(Scaled):
+    """The means are normal with covariance cov / weight, and cov is inverse Wishart(scale, dof).
+
+    The coordinates are the means, `names` or `mu1..`, and `cov[i, j]`.
+
+    >>> NormalWishart([0, 0], weight=1, dof=3, scale=[[1, 0], [0, 1]]).update([[2, 4]])
+    NormalWishart([1, 2], weight=2, dof=4, scale=[[3, 4], [4, 9]])
+    """
+
+    def __init__(
+        self, mean: object, weight: Number, dof: Number, scale: object, names: object = None
+    ) -> None:
+        centre = matrices.transpose(matrices.read_column(values_of(mean), "the mean"))
+        d = len(centre[0])
+        freedom = read_positive(dof, "dof")
+        if sign(freedom - (d - 1)) <= 0:
+            raise InputError(
+                f"With {d} variables, dof must be above {d - 1}, and it is {dof}: that is improper."
+            )
+        precision = [[scalar(read_positive(weight, "the weight"))]]
+        self._build(
+            _layout=Layout(read_names(names, mean, d, "mu"), "cov", d),
+            _gram=Gram.of(precision, centre, matrices.read_definite(scale, d, "the scale")),
+            _dof=freedom,
+        )
+
+    @property
+    def mean(self) -> sp.ImmutableMatrix:
+        """The mean of the means, as a column."""
+        return as_sympy(self._gram.mean).T
+
+    @property
+    def weight(self) -> sp.Expr:
+        """The number of observations that the means are worth."""
+        return self._gram.entries[0][0]
+
+    @property
+    def dof(self) -> sp.Expr:
+        """The degrees of freedom."""
+        return self._dof
+
+    @property
+    def scale(self) -> sp.ImmutableMatrix:
+        """The scale matrix of the inverse Wishart distribution."""
+        return as_sympy(self._gram.residual)
+
+    def _describe(self) -> str:
+        return call_text(
+            "NormalWishart",
+            list(self.mean),
+            weight=self.weight,
+            dof=self.dof,
+            scale=self.scale.tolist(),
+        )
+
+    def update(self, data: object) -> "NormalWishart":
+        """Return the posterior after rows of measurements, or after their `Summary`."""
+        return self._after(
+            read_sample(data, variables=self._layout.variables, order=self._layout.coefficients)
+        )

@@ -162,9 +162,7 @@ def two_means(
     """
     gap = read_number(difference, "the difference", symbolic=False)
     options = Options(prior, reference, digits)
-    return _equal_means(
-        f"mu1 - mu2 = {gap}", read_groups([x, y]), gap, equal_variances, options
-    )
+    return _equal_means(f"mu1 - mu2 = {gap}", read_groups([x, y]), gap, equal_variances, options)
 
 
 def anova(
@@ -182,9 +180,7 @@ def anova(
     0.200000
     """
     options = Options(prior, reference, digits)
-    return _equal_means(
-        "equal means", read_groups(groups), sp.S.Zero, equal_variances, options
-    )
+    return _equal_means("equal means", read_groups(groups), sp.S.Zero, equal_variances, options)
 
 
 def wishart_layout(sample: Sample) -> Layout:

@@ -109,15 +109,11 @@ def multinomial(
                 count, f"the count of {label!r}"
             )
         given = tally
-    elif (
-        (isinstance(counts, Counter)
-        and probabilities is not None)
-        or (
-            hasattr(counts, "to_numpy")
-            and list(given) != list(range(len(given)))
-            and getattr(counts, "name", "") == "count"
-            and probabilities is not None
-        )
+    elif (isinstance(counts, Counter) and probabilities is not None) or (
+        hasattr(counts, "to_numpy")
+        and list(given) != list(range(len(given)))
+        and getattr(counts, "name", "") == "count"
+        and probabilities is not None
     ):
         raise InputError("Tallied counts come in no set order, so label the probabilities too.")
     if len(given) != len(chances) or len(given) < 2:

@@ -40,7 +40,9 @@ class Problem:
     concave: bool  # under linear constraints, a local maximum is global
 
     @classmethod
-    def of(cls, models: Sequence[Posterior], clause: Clause, keep: Iterable[sp.Symbol] = ()) -> "Problem":
+    def of(
+        cls, models: Sequence[Posterior], clause: Clause, keep: Iterable[sp.Symbol] = ()
+    ) -> "Problem":
         """Set up a clause. Coordinates that neither it nor `keep` mentions may be profiled out."""
         mentioned = {symbol for item in clause for symbol in item.value.free_symbols}.union(keep)
         parts = [profile(model._surprise, mentioned) for model in models]

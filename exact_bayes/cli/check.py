@@ -1,7 +1,6 @@
 """Check the fenced `derivation` blocks of Markdown files."""
 
 import argparse
-import io
 import json
 import sys
 
@@ -30,8 +29,6 @@ def run(arguments: argparse.Namespace) -> int:
     from exact_bayes.checking.verdict import overall
     from exact_bayes.exact.errors import ExactBayesError
 
-    if isinstance(sys.stdout, io.TextIOWrapper):  # a claim may hold signs that the terminal lacks
-        sys.stdout.reconfigure(errors="backslashreplace")
     seconds, found, errors = read_seconds(arguments.timeout), [], []
     for path in arguments.files:
         try:

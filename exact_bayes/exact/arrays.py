@@ -1,4 +1,4 @@
-"""Turn exact formulas into float64 functions of arrays. Floats only propose; they decide nothing."""
+"""Turn exact formulas into float64 functions of arrays. Floats propose, and never decide."""
 
 from collections.abc import Callable, Sequence
 

@@ -173,6 +173,7 @@ def _logs_cancel(terms: dict[sp.Expr, sp.Expr]) -> bool:
 
 def proves_zero(expr: sp.Expr) -> bool:
     """Return True if `expr`, a finite real constant, is provably 0. False means "not shown"."""
+    expr = expr.replace(lambda e: hasattr(e, "_unfolded"), lambda e: e._unfolded())
     if _is_algebraic(expr):
         return _algebraic_is_zero(expr)
     if expr.is_Mul:

@@ -23,7 +23,7 @@ def is_only_a_bound(value: arb) -> bool:
 
 
 def sure_float(value: arb, digits: int) -> sp.Float:
-    """Return the midpoint down to the first digit in doubt, or the bound if that is all there is."""
+    """Return the midpoint down to the first digit in doubt, or else just the upper bound."""
     if has_digits(value, digits):
         return to_float(value, digits)
     if is_only_a_bound(value):

@@ -1,6 +1,6 @@
 """The e-value of any hypothesis about any posterior."""
 
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from itertools import product
 from typing import Any
@@ -9,10 +9,9 @@ import sympy as sp
 
 from exact_bayes.exact.display import Displayed, Table
 from exact_bayes.exact.errors import ImproperPosteriorError, InputError
-from exact_bayes.exact.implicit import plain
 from exact_bayes.exact.limits import DEFAULT_DIGITS
-from exact_bayes.exact.names import find_name, listing
-from exact_bayes.exact.numbers import is_collection, read_digits, read_probabilities
+from exact_bayes.exact.names import listing
+from exact_bayes.exact.numbers import is_collection, read_digits
 from exact_bayes.fbst.hypotheses import Claim
 from exact_bayes.fbst.result import EValue, answered
 from exact_bayes.models.discrete import Discrete
@@ -24,6 +23,7 @@ def read_hypothesis(posterior: Posterior, source: Any) -> Claim:
     from exact_bayes.exact.formula import AllOf, AnyOf, Relation, Statement
 
     space = posterior._space
+    read = posterior._read_statement
     if any(isinstance(model, Discrete) for model in posterior._factors):
         raise InputError("Ask about each discrete model apart, and join the results with & or |.")
 
@@ -43,7 +43,8 @@ def read_hypothesis(posterior: Posterior, source: Any) -> Claim:
             )
         if space.dim > 1:
             raise InputError(
-                f"Say which of {listing(posterior.parameters)} lies in {region}, as in '{posterior.parameters[0]} in [0, 1]'."
+                f"Say which of {listing(posterior.parameters)} lies in {region}, as in "
+                f"'{posterior.parameters[0]} in [0, 1]'."
             )
         x, (low, high, low_open, high_open) = space.symbols[0], region.args
         return AllOf(
@@ -65,47 +66,39 @@ def read_hypothesis(posterior: Posterior, source: Any) -> Claim:
         if items and all(
             isinstance(item, sp.Rel) or any(s in str(item) for s in "=<>≤≥") for item in items
         ):
-            given = AllOf(tuple(map(space.read_statement, items)))
+            given = AllOf(tuple(map(read, items)))
         elif items and all(map(is_collection, items)):
             given = AnyOf(tuple(map(at, items)))
         elif len(space.symbols) == 1 and len(items) != 1:
             name = posterior.parameters[0]
             raise InputError(
-                f"{source!r} could be a set or an interval. Write '{name} in {{0, 1}}' or '{name} in [0, 1]'."
+                f"{source!r} could be a set or an interval. Write '{name} in {{0, 1}}' or '{name} "
+                f"in [0, 1]'."
             )
         else:
             given = at(source)
     else:
         given = at(source)
-    statement = space.read_statement(given)
+    statement = read(given)
     return Claim(
         posterior,
-        " ".join(source.split()) if isinstance(source, str) else str(statement),
+        " ".join(source.split())
+        if isinstance(source, str)
+        else str(given if isinstance(given, Statement) else statement),
         statement,
     )
 
 
-def _discrete_model(posterior: Any) -> Discrete:
-    if not hasattr(posterior, "_model_identity"):
-        return Discrete(read_probabilities(posterior, "the posterior"))
-    model = Discrete({name: plain(value) for name, value in posterior.items()})
-    return model._changed(_identity=posterior._model_identity)
-
-
-def _read_names(model: Discrete, source: object, partition: Any) -> Claim:
+def _read_names(model: Discrete, source: Any) -> Claim:
     from exact_bayes.fbst.optimum.finite import one_of
 
-    def members(name: object) -> Iterable[Hashable]:
-        if hasattr(partition, "_members"):
-            return partition._members(name)
-        return [find_name(name, model.names, "hypothesis")]
-
     several = is_collection(source) and not (isinstance(source, tuple) and source in model.names)
-    names = list(source) if several else [source]  # type: ignore[call-overload]
-    chosen = {member for name in names for member in members(name)}
-    positions = [i for i, name in enumerate(model.names) if name in chosen]
-    text = f"{{{listing(model.names[i] for i in positions)}}}"
-    return Claim(model, text, one_of(model, positions))
+    positions = sorted(
+        {i for name in (source if several else [source]) for i in model._positions(name)}
+    )
+    return Claim(
+        model, f"{{{listing(model.names[i] for i in positions)}}}", one_of(model, positions)
+    )
 
 
 def evalue(
@@ -124,7 +117,7 @@ def evalue(
     >>> evalue(Beta(6, 1), "p = 0.4").exact
     64/15625
     >>> evalue(Beta(9, 3, name="p") * Beta(2, 6, name="q"), "abs(p - q) <= 0.02", digits=6).value
-    0.0331945
+    0.0320270
     >>> evalue(Partition({"untreated": 0.4, "treated": 0.2}).update("11111"), "treated").exact
     1/33
     """
@@ -134,11 +127,11 @@ def evalue(
             f"The first argument must be a posterior, such as Beta(6, 1), a Density, Draws or a "
             f"Partition, not {posterior!r:.60}."
         )
-    model = posterior if isinstance(posterior, Posterior) else _discrete_model(posterior)
+    model = posterior if isinstance(posterior, Posterior) else Discrete(posterior)
     if reference is not None:
         model = model.with_reference(reference)
     if isinstance(model, Discrete):
-        return answered(_read_names(model, hypothesis, posterior), digits)
+        return answered(_read_names(model, hypothesis), digits)
     return answered(read_hypothesis(model, hypothesis), digits)
 
 
@@ -178,7 +171,8 @@ class Sensitivity(Displayed):
             )
             for prior, reference, ev in self.results
         ]
-        title = f"e-values from {self.low.value!r} to {self.high.value!r} in favour of H: {self.low.hypothesis}"
+        span = f"from {self.low.value!r} to {self.high.value!r}"
+        title = f"e-values {span} in favour of H: {self.low.hypothesis}"
         return Table(["prior", "reference", "e-value"], rows, title)
 
 

@@ -33,7 +33,12 @@ def shown_point(posterior: Posterior, values: Values | None) -> object:
         return posterior.names[values[posterior.symbols[0]]]
     discrete = (m for m in posterior._factors if isinstance(m, Discrete))
     names = {m.symbols[0]: sp.Symbol(str(m.names[values[m.symbols[0]]])) for m in discrete}
-    return Point(posterior._space, values | names)
+    return Point(posterior._space, posterior._outwards(values) | names)
+
+
+def _on_the_line(model: Posterior, x: sp.Expr) -> Values:
+    """The point of a one-dimensional model whose first coordinate is x."""
+    return dict(zip(model.symbols, (x, 1 - x), strict=False))
 
 
 @dataclass(frozen=True, repr=False)
@@ -52,7 +57,7 @@ class _OfModel:
         if isinstance(model, Discrete):
             index = model.names.index(find_name(point, model.names, "hypothesis"))
             return model._surprise.level({model.symbols[0]: sp.Integer(index)})
-        values = model._space.read_point(point)
+        values = model._inwards(model._space.read_point(point))
         return plain_sum(factor._surprise.level(values) for factor in model._factors)
 
     def _level_of(self, value: object) -> sp.Expr:
@@ -211,23 +216,28 @@ class Cut(_OfModel):
             pieces = [
                 (a, b)
                 for a, b in zip(ends[::2], ends[1::2], strict=True)
-                if a != b or self._holds(a)
+                if a != b or self._holds(model, a)
             ]
-        return tuple(
-            sp.Basic.__new__(
-                sp.Interval,
-                dependable(a),
-                dependable(b),
-                *(sp.S(not self._holds(end)) for end in (a, b)),
-            )
-            for a, b in pieces
-        )
+        intervals = []
+        for piece in pieces:
+            ends = [(self._outer(model, end), not self._holds(model, end)) for end in piece]
+            (a, a_open), (b, b_open) = ends[:: -1 if higher(ends[0][0], ends[1][0]) else 1]
+            sides = sp.S(a_open or bool(a.is_infinite)), sp.S(b_open or bool(b.is_infinite))
+            intervals.append(sp.Basic.__new__(sp.Interval, dependable(a), dependable(b), *sides))
+        falling = len(intervals) > 1 and higher(intervals[0].args[0], intervals[1].args[0])
+        return tuple(intervals[:: -1 if falling else 1])
 
-    def _holds(self, end: sp.Expr) -> bool:
+    def _outer(self, model: Posterior, end: sp.Expr) -> sp.Expr:
+        """An end of an interval, in the first of the posterior's own coordinates."""
+        return self.posterior._outwards(_on_the_line(model, end))[self.posterior.symbols[0]]
+
+    def _holds(self, model: Posterior, end: sp.Expr) -> bool:
         """Does the set hold this end of one of its intervals?"""
-        if end not in self.posterior._space.bounds[0]:
+        if end not in model._space.bounds[0]:
             return not self._above
-        return not end.is_infinite and {self.posterior.parameters[0]: end} in self
+        level = -sp.oo if end.is_infinite else model._surprise.level(_on_the_line(model, end))
+        return not end.is_infinite and higher(level, self._level) == self._above
 
     def __repr__(self) -> str:
-        return f"{{s {'>' if self._above else '<='} {self._value_of(self._level)!r}}} of {self.posterior!r}"
+        side, value = ">" if self._above else "<=", self._value_of(self._level)
+        return f"{{s {side} {value!r}}} of {self.posterior!r}"

@@ -60,7 +60,7 @@ class Claim:
     sparse: bool = False
 
     @cached_property
-    def models(self) -> dict[int, Posterior]:
+    def models(self) -> dict[Hashable, Posterior]:
         return {model._identity: model for model in self.posterior._factors}
 
     @cached_property
@@ -98,7 +98,7 @@ class Join:
 
     word: Literal["and", "or"]
     members: dict[Hashable, "Hypothesis"]
-    models: dict[int, Posterior]
+    models: dict[Hashable, Posterior]
     tests: dict[Hashable, Hashable]  # for each set of data, the named test that used it
 
     @cached_property
@@ -133,7 +133,7 @@ def _tests(hypothesis: Hypothesis) -> dict[Hashable, Hashable]:
 def joined(word: Literal["and", "or"], parts: Iterable[Hypothesis]) -> Hypothesis:
     """Join hypotheses, flattening joins of the same word and dropping repeats."""
     members: dict[Hashable, Hypothesis] = {}
-    models: dict[int, Posterior] = {}
+    models: dict[Hashable, Posterior] = {}
     tests: dict[Hashable, Hashable] = {}
     for part in parts:
         for identity in models.keys() & part.models.keys():
@@ -187,7 +187,7 @@ class Evaluation:
         return {old: new for pair in pairs for old, new in pair}
 
     def _best(self, hypothesis: Hypothesis) -> Optimum:
-        """The optimum over the hypothesis's own models. One that is left at level 0 has no point."""
+        """The optimum over the hypothesis's own models. Those left at level 0 get no point."""
         if isinstance(hypothesis, Claim):
             found, names = hypothesis.optimum, self._renaming(hypothesis)
             return replace(
@@ -199,7 +199,7 @@ class Evaluation:
         groups = connected([part.models for part in parts])
         return of_product(self._meet([parts[i] for i in group]) for group in groups)
 
-    def _widened(self, part: Hypothesis, models: dict[int, Posterior]) -> Optimum:
+    def _widened(self, part: Hypothesis, models: dict[Hashable, Posterior]) -> Optimum:
         """A hypothesis leaves unconstrained the models that it is silent about."""
         silent = (key for key in self._unscaled if key in models and key not in part.models)
         return of_product([self._best(part), *(peak_of(self.models[key]) for key in silent)])
@@ -222,7 +222,7 @@ class Evaluation:
         cases = (joined("and", [*rest, option]) for option in choice.members.values())
         return of_union(self._widened(case, models) for case in cases)
 
-    def _intersection(self, claims: list[Claim], models: dict[int, Posterior]) -> Optimum:
+    def _intersection(self, claims: list[Claim], models: dict[Hashable, Posterior]) -> Optimum:
         from exact_bayes.exact.formula import AllOf
         from exact_bayes.fbst.optimum.clauses import holds_at
 

@@ -126,7 +126,7 @@ class EValue(ActsAsNumber, Displayed):
 
         tail = self._tail(self.digits)
         if tail.below.is_zero() or tail.above.is_zero():
-            return sp.Integer(tail.above.is_zero())
+            return sp.Integer(int(tail.above.is_zero()))
         return closed_form(list(self._evaluation.models.values()), self._truth, self._best)
 
     def _sev(self, digits: int) -> arb | None:
@@ -170,7 +170,7 @@ class EValue(ActsAsNumber, Displayed):
 
     @cached_property
     def posterior(self) -> Posterior:
-        """The model, with its reference. Clashing coordinates get the prefixes m1_, m2_ and so on."""
+        """The model, with its reference. Clashing coordinates get the prefixes m1_, m2_, ...."""
         if isinstance(self._hypothesis, Claim):
             return self._hypothesis.posterior
         models = list(self._evaluation.models.values())
@@ -232,7 +232,7 @@ class EValue(ActsAsNumber, Displayed):
     def tangent_set(self) -> Cut:
         """The set where the surprise is above s*."""
         point = self._best.point
-        on_rim = point[self.posterior.symbols[0]] if point and self.dim == 1 else None
+        on_rim = point[self.posterior._factors[0].symbols[0]] if point and self.dim == 1 else None
         return Cut(self.posterior, self.digits, self._best.level, True, on_rim)
 
     def cut(self, value: Number) -> Cut:
@@ -339,12 +339,8 @@ class EValue(ActsAsNumber, Displayed):
             )
         if isinstance(self._hypothesis, Join):
             weakest, place = self.weakest, [id(p) for p in self.parts].index(id(self.weakest))
-            rows.append(
-                (
-                    "weakest",
-                    f"{described(weakest._ball(weakest.digits), shown)} (parts[{place}]: {weakest.hypothesis})",
-                )
-            )
+            value = described(weakest._ball(weakest.digits), shown)
+            rows.append(("weakest", f"{value} (parts[{place}]: {weakest.hypothesis})"))
         count = f"{len(models):,} independent: " * (len(models) > 1)
         rows.append(("model", count + each(model._describe() for model in models)))
         rows.append(("prior", each("not recorded" if m.prior is None else m.prior for m in models)))

@@ -6,51 +6,43 @@ from flint import arb
 from exact_bayes.exact.errors import InputError
 from exact_bayes.exact.limits import DEFAULT_DIGITS
 from exact_bayes.exact.numbers import Number, read_count, read_digits, read_probability
-from exact_bayes.exact.precision import bits_for, to_float, working
-from exact_bayes.exact.roots import bracket, narrow
+from exact_bayes.exact.precision import bits_for, exactly, to_float, working
 from exact_bayes.exact.sign import enclose
+from exact_bayes.fbst.truth import MellinTruth
+from exact_bayes.mellin import LogTerm, Transform
 
 
-def _incomplete(dim: int, x: arb, upper: bool, bits: int) -> arb:
-    """A regularised incomplete gamma function of shape dim / 2, at an exact x."""
-    precision = bits + 32
-    while True:
-        with working(precision):
-            value = (x.gamma_upper if upper else x.gamma_lower)(arb(dim) / 2, regularized=1)
-        if value.rel_accuracy_bits() >= bits:
-            return value
-        precision *= 2
+def _chi_square(dim: int) -> MellinTruth:
+    """The truth function of so many standard normals: its level is -chi^2 / 2."""
+    return MellinTruth(Transform.of(logs=[LogTerm(sp.Rational(dim, 2), sp.S.Zero, sp.S.One)]))
 
 
-def _at_a_point(tail: arb, upper: bool, dim: int, codim: int, bits: int) -> arb:
-    """Q(codim, Q^-1(dim, ev)), where `tail` is ev if `upper`, and else 1 - ev."""
-    if not tail > 0:
-        return arb(0 if upper else 1)
-    with working(64):
-        size = float(abs(tail.log())) + dim
-    bits += int(size).bit_length() + 8  # the slope of log sev in log x is about that size
-
-    def excess(u: arb) -> arb:
-        ratio = (_incomplete(dim, u.exp().mid(), upper, bits + 16) / tail).log()
-        return -ratio if upper else ratio
-
-    with working(bits + 48):
-        start = arb(size - dim / 2 if upper else dim / 2).log().mid()
-        x = narrow(excess, *bracket(excess, start), arb((1, -bits))).exp()
-        return _incomplete(codim, x.lower(), True, bits).union(
-            _incomplete(codim, x.upper(), True, bits)
-        )
+def _at_a_point(below: arb, above: arb, dim: int, codim: int, bits: int) -> arb:
+    """Q(codim, Q^-1(dim, ev)) for the exact tails ev and 1 - ev."""
+    if not (below > 0 and above > 0):
+        return arb(int(below > 0))
+    size = dim - float(below.log())  # about the level, and the slope of log sev in log level
+    bits += int(size).bit_length() + 4
+    if dim == 2:
+        level = (-above).log1p() if above < below else below.log()
+    else:
+        level = _chi_square(dim).quantile(below, above, bits)
+    low, high = (
+        _chi_square(codim).tail(exactly(end), bits).below for end in (level.lower(), level.upper())
+    )
+    return low.union(high)
 
 
 def standardised(below: arb, above: arb, dim: int, codim: int, bits: int) -> arb:
     """Return sev from the balls for ev and 1 - ev. Its radius covers theirs."""
     if codim == dim or below.is_zero() or above.is_zero():
         return below
-    upper = bool(below.mid() < 0.5)
-    tail = below if upper else above
-    with working(bits + 48):
-        ends = tail.lower(), tail.upper().min(1 - arb((1, -bits)))
-        low, high = (_at_a_point(end, upper, dim, codim, bits) for end in ends)
+    with working(bits + 96):
+        if below.mid() < above.mid():
+            ends = [(end, 1 - end) for end in (below.lower(), below.upper())]
+        else:
+            ends = [(1 - end, end) for end in (above.lower(), above.upper())]
+        low, high = (_at_a_point(*end, dim, codim, bits) for end in ends)
         return low.union(high)
 
 

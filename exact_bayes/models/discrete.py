@@ -1,16 +1,18 @@
 """A posterior over finitely many named hypotheses."""
 
-from collections.abc import Hashable, Mapping
+import os
+from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import sympy as sp
 
 from exact_bayes.exact.errors import InputError
+from exact_bayes.exact.implicit import plain
 from exact_bayes.exact.lazy import cached_property
 from exact_bayes.exact.linear import Scalar, scalar, to_expr
 from exact_bayes.exact.names import find_name
-from exact_bayes.exact.numbers import is_collection, labelled, read_positive
+from exact_bayes.exact.numbers import is_collection, labelled, read_positive, read_probabilities
 from exact_bayes.exact.sums import log_sum
 from exact_bayes.models.posterior import Posterior, call_text, numbers_only
 from exact_bayes.models.space import Space, Values, coordinate
@@ -52,10 +54,28 @@ class Discrete(Posterior):
     probabilities: tuple[sp.Expr, ...]
     _weights: tuple[sp.Expr, ...] | None = None
     _name: str = "hypothesis"
+    _source: Any
 
-    def __init__(self, probabilities: Mapping[Hashable, sp.Expr]) -> None:
-        self._build(names=tuple(probabilities), probabilities=tuple(probabilities.values()))
+    def __init__(self, source: Any) -> None:
+        """A model is the partition or mapping that it came from, which it keeps alive."""
+        if hasattr(source, "_model_identity"):
+            masses, identity = (
+                {name: plain(p) for name, p in source.items()},
+                source._model_identity,
+            )
+        else:
+            masses = read_probabilities(source, "the posterior")
+            identity = os.getpid(), id(source), tuple(masses.items())
+        self._build(names=tuple(masses), probabilities=tuple(masses.values()), _source=source)
+        vars(self)["_identity"] = identity
         numbers_only(self.probabilities, self)
+
+    def _positions(self, name: object) -> list[int]:
+        """The hypotheses that make up a name, which in a partition may be a former one."""
+        if hasattr(self._source, "_members"):
+            members = set(self._source._members(name))
+            return [i for i, key in enumerate(self.names) if key in members]
+        return [self.names.index(find_name(name, self.names, "hypothesis"))]
 
     @property
     def _key(self) -> Hashable:

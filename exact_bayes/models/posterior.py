@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from numpy import ndarray
     from numpy.random import Generator
 
+    from exact_bayes.exact.formula import Statement
+
 #: The name of an uninformative density, a distribution, or a formula in the coordinates.
 Reference: TypeAlias = "str | Posterior | sp.Expr"
 
@@ -42,7 +44,7 @@ class Posterior:
     #: The uninformative densities that this family knows by name.
     _NAMED: ClassVar[tuple[str, ...]] = ("flat",)
 
-    _identity: int
+    _identity: Hashable
     _reference: "Reference | None" = None  # None is flat, by default and not by choice
     _prior: "str | Posterior | None" = None
     _origin: tuple[Hashable, Hashable] | None = None  # a named test's data, and that test
@@ -167,6 +169,52 @@ class Posterior:
         """
         return self._changed(_reference=self._read_reference(reference))
 
+    def marginal(self, *names: object) -> "Posterior":
+        """Return the distribution of some coordinates, with the others integrated out.
+
+        It is a new model with a flat reference, and its e-values differ from the full model's.
+
+        >>> from exact_bayes import Dirichlet
+        >>> Dirichlet([6, 6, 11]).marginal("p1")
+        Beta(6, 17, name='p1')
+        """
+        from exact_bayes.models.marginals import marginal_of
+
+        return marginal_of(self, names)
+
+    def reparameterised(self, new: object, inverse: object = None) -> "Posterior":
+        """Return the same model in other coordinates. `new` maps each new name to its formula.
+
+        The density and the reference both take the Jacobian, so e-values do not change.
+        Hypotheses may use the new names and the old. `inverse` gives the old coordinates from the
+        new, for where that cannot be solved for.
+
+        >>> from exact_bayes import Beta, evalue
+        >>> logit = Beta(6, 1).reparameterised({"x": "log(p / (1 - p))"})
+        >>> evalue(logit, "x = log(2/3)").exact
+        64/15625
+        """
+        from exact_bayes.models.coordinates import Reparameterised
+
+        return Reparameterised(self, new, inverse)
+
+    @property
+    def _changes(self) -> Values:
+        """Each coordinate that is not one of `_factors`, as a formula in theirs."""
+        return {}
+
+    def _read_statement(self, source: object) -> "Statement":
+        """Read a hypothesis, into the coordinates of `_factors`."""
+        return self._space.read_statement(source)
+
+    def _inwards(self, point: Values) -> Values:
+        """Carry a point from this model's coordinates to those of `_factors`."""
+        return point
+
+    def _outwards(self, point: Values) -> Values:
+        """Carry a point from the coordinates of `_factors` to this model's."""
+        return point
+
     def _read_reference(self, given: object) -> Reference:
         if isinstance(given, Posterior):
             if given._space.bounds != self._space.bounds or given.dim != self.dim:
@@ -216,7 +264,11 @@ class Posterior:
         return difference(log_surprise, self._surprise.level(centre))
 
     def __mul__(self, other: object) -> "Posterior":
-        return Product([self, other]) if isinstance(other, Posterior) else NotImplemented
+        if not isinstance(other, Posterior):
+            return NotImplemented
+        product = Product([self, other])
+        changes = self._changes | other._changes
+        return product.reparameterised(changes) if changes else product
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Posterior) or type(self) is not type(other):
@@ -258,6 +310,10 @@ class Product(Posterior):
     def __init__(self, models: Iterable[Posterior]) -> None:
         factors = tuple(factor for model in models for factor in model._factors)
         names = Counter(name for factor in factors for name in factor.parameters)
+        if len({factor._identity for factor in factors}) < len(factors):
+            raise InputError(
+                "A model is not independent of itself, so it cannot be a factor twice."
+            )
         if shared := [name for name, count in names.items() if count > 1]:
             raise InputError(
                 f"Two factors of a product both have the parameter {listing(shared)}. Give one "

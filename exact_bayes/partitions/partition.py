@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
@@ -73,13 +74,15 @@ class Partition(Named):
     _state: State
     #: The steps that led here, as nested pairs (earlier, last step). The first is a state.
     _history: Any
+    #: Tells two e-values of this partition from e-values of two equal ones.
+    _model_identity: bytes
 
     def __init__(self, likelihoods: object, prior: object = None) -> None:
         given = read_named(likelihoods, "the likelihoods")
         outcomes, models = read_models(given)
         priors = read_prior(prior, tuple(given))
         state = State.start(outcomes, tuple(map(Hypothesis.new, given, models, priors)))
-        vars(self).update(_state=state, _history=(None, state))
+        vars(self).update(_state=state, _history=(None, state), _model_identity=os.urandom(16))
 
     @classmethod
     def carnap(cls, weight: object, outcomes: object = (0, 1), prior: object = None) -> Partition:
@@ -106,7 +109,11 @@ class Partition(Named):
         return _restore(state, [step], self._history)
 
     def __reduce__(self) -> tuple[object, ...]:
-        return _restore, (self._state, unlinked(self._history))
+        return (
+            _restore,
+            (self._state, unlinked(self._history)),
+            {"_model_identity": self._model_identity},
+        )
 
     def _identity(self) -> Hashable:
         state = self._state
@@ -141,6 +148,16 @@ class Partition(Named):
                 f"probability({name!r}) for their sum."
             )
         return state.places[holders[0]] if holders else None
+
+    def _members(self, name: object) -> list[Hashable]:
+        """The present hypotheses that make up a present or former one, or a formula of them."""
+        if isinstance(name, Hashable) and name in self._state.places:
+            return [name]
+        event, given = read_event(name, self._state.hypotheses)
+        shares = self._within(event)
+        if given is not None or any(share != 0 and share != 1 for share in shares):
+            raise InputError(f"{name!r} is not a set of the present hypotheses, {listing(self)}.")
+        return [key for key, share in zip(self, shares, strict=True) if share == 1]
 
     def _current(self, name: object) -> int:
         place = self._place(name)
@@ -404,5 +421,7 @@ class Partition(Named):
 
 def _restore(state: State, steps: Sequence[Step], earlier: Any = None) -> Partition:
     partition = object.__new__(Partition)
-    vars(partition).update(_state=state, _history=linked(steps, earlier))
+    vars(partition).update(
+        _state=state, _history=linked(steps, earlier), _model_identity=os.urandom(16)
+    )
     return partition

@@ -64,7 +64,8 @@ def _entries(data: Any, other: object) -> tuple[list[list[Any]], list[Hashable],
         first, second = listed(data, "the first variable"), listed(other, "the second variable")
         if len(first) != len(second) or any(map(is_collection, first[:1] + second[:1])):
             raise InputError(
-                "Raw data are two sequences of labels of the same length. Pass a table as one argument."
+                "Raw data are two sequences of labels of the same length. Pass a table as one "
+                "argument."
             )
         return _from_pairs(Counter(zip(first, second, strict=True)))
     if hasattr(data, "columns"):
@@ -126,13 +127,15 @@ def read_table(data: object, other: object, totals: bool | None) -> Contingency:
     if totals is None and suspect and other is None and any(map(any, counts)):
         raise InputError(
             "The last row or column of this table holds the sums of the others, so it looks like "
-            "the totals. Pass totals=True to leave the totals out, or totals=False if they are data."
+            "the totals. Pass totals=True to leave the totals out, or totals=False if they are "
+            "data."
         )
     if not totals:
         return Contingency(counts, rows, columns)
     if not any(summed):
         raise InputError(
-            "totals=True, but neither the last row nor the last column holds the sums of the others."
+            "totals=True, but neither the last row nor the last column holds the sums of the "
+            "others."
         )
     height, width = len(rows) - summed[0], len(columns) - summed[1]
     return Contingency([line[:width] for line in counts[:height]], rows[:height], columns[:width])

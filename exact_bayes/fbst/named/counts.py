@@ -42,7 +42,7 @@ def read_cell(value: object, what: str) -> int:
 
 @dataclass(frozen=True)
 class Cell:
-    """A cell of the model: its coordinate, other names for it, and the input cells that it holds."""
+    """A cell of the model: its coordinate, its other names, and the input cells that it holds."""
 
     name: str
     labels: tuple[Hashable, ...]
@@ -105,12 +105,12 @@ def _best_fit(
     margins = [sp.Add(*tally) for tally in tallies]
     shares = []
     for group in model.groups:
-        weights = [margins[k] * (sign(margins[k]) > 0) for k in group]
+        weights = [margins[k] if sign(margins[k]) > 0 else sp.S.Zero for k in group]
         if not sign(sp.Add(*weights)):
-            weights = [sp.Integer(sign(margins[k]) == 0) for k in group]
+            weights = [sp.Integer(int(sign(margins[k]) == 0)) for k in group]
         total = sp.Add(*weights)
         shares += [
-            w / total if total != 0 else sp.Integer(k == group[0])
+            w / total if total != 0 else sp.Integer(int(k == group[0]))
             for k, w in zip(group, weights, strict=True)
         ]
     fitted = [
@@ -243,7 +243,8 @@ class CountTest:
         if sparse:
             notes += (
                 "The table is sparse: H expects under one observation in over a third of the "
-                f"cells. The e-value is right but blind there, and sev is not calibrated. {self.remedy}",
+                f"cells. The e-value is right but blind there, and sev is not calibrated. "
+                f"{self.remedy}",
             )
         source = _Writer(self.write, posterior)
         return answered(

@@ -49,6 +49,18 @@ def hardy_weinberg(alleles: int) -> Factorisation:
     return Factorisation((range(len(pairs)),), coefficients, tuple(pairs), (range(alleles),))
 
 
+def x_linked(alleles: int) -> Factorisation:
+    """Females are in Hardy-Weinberg proportions, and a male has allele i with probability phi_i."""
+    females = hardy_weinberg(alleles)
+    start = len(females.factors)
+    return Factorisation(
+        (*females.blocks, range(start, start + alleles)),
+        females.coefficients + (sp.S.One,) * alleles,
+        females.factors + tuple((i,) for i in range(alleles)),
+        females.groups,
+    )
+
+
 @lru_cache(maxsize=32)
 def independence(rows: int, columns: int) -> Factorisation:
     """A cell's probability is its row's times its column's. Cells go by rows."""

@@ -49,7 +49,8 @@ def _require_proper(model: Scaled, sample: Sample, what: str) -> None:
         if pivot * (_ROUNDING if i > 1 else 1) > (rows[i][i] if i > 1 else 0):
             continue
         if i < sample.gram.size:
-            cause = f"The design is collinear: column {layout.coefficients[i]!r} is a combination of the ones before it"
+            column = layout.coefficients[i]
+            cause = f"The design is collinear: column {column!r} is a combination of those before"
         elif layout.variables:
             cause = f"Variable {i} of {what} is constant, or collinear with the ones before it"
         elif layout.coefficients[0].startswith("mu"):
@@ -78,12 +79,14 @@ def fitted(layout: Layout, sample: Sample, prior: object, what: str = "the data"
             or bool(prior._layout.variables) != bool(layout.variables)
         ):
             raise InputError(
-                f"The prior must be a {family.__name__} on {', '.join(layout.coefficients)}, not {prior!r}."
+                f"The prior must be a {family.__name__} on {', '.join(layout.coefficients)}, not "
+                f"{prior!r}."
             )
         own = prior._layout.coefficients
         if own != layout.coefficients and set(own) & set(layout.coefficients) and len(own) > 1:
             raise InputError(
-                f"The prior has the coefficients {own}, and the data have {layout.coefficients}. Give them in the same order."
+                f"The prior has the coefficients {own}, and the data have {layout.coefficients}. "
+                f"Give them in the same order."
             )
         start = prior._changed(_layout=layout, _reference=None)
         return start._after(sample)

@@ -45,7 +45,8 @@ def allele_classes(
     return [*([i] for i in present if i not in rare), rare], dropped, (note,)
 
 
-def _cells(data: Genotypes, classes: list[list[int]]) -> list[Cell]:
+def genotype_cells(data: Genotypes, classes: list[list[int]]) -> list[Cell]:
+    """Return a cell for each pair of classes of alleles."""
     names: list[Hashable] = [data.allele(c[0]) if len(c) == 1 else "rare" for c in classes]
     if data.size == 2 and not data.alleles:
         names = ["A", "a"]
@@ -99,7 +100,7 @@ def hardy_weinberg(
         "Hardy-Weinberg equilibrium",
         factorisations.hardy_weinberg(len(classes)),
         data.counts,
-        _cells(data, classes),
+        genotype_cells(data, classes),
         partial(_in_equilibrium, len(classes)),
         data.locate,
         dropped,

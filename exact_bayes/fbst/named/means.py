@@ -68,7 +68,7 @@ def normal_mean(
 
     `data` is the observations or their `Summary`. `prior` is "1/sigma", "flat", "jeffreys" or a
     `NormalGamma`. `reference` defaults to the prior if that is a named one, and else to flat. If
-    the standard deviation `sd` is known, the one coordinate is `mu` and the prior may be a `Normal`.
+    the standard deviation `sd` is known, the coordinate is `mu` and the prior may be a `Normal`.
 
     >>> normal_mean([1.2, 2.4, 1.3, 1.3, 0, 1, 1.8, 0.8, 4.6, 1.4], 0).value
     0.00894271141927738
@@ -91,7 +91,7 @@ def paired_means(
     """Test that x - y has mean `difference`, for paired observations. See `normal_mean`.
 
     >>> paired_means([3.1, 4.0, 2.2, 5.1], [2.0, 3.1, 2.4, 3.9], digits=6).value
-    0.200000
+    0.208248
     """
     differences = [a - b for a, b in zip(*read_pairs(x, y), strict=True)]
     sample = Sample(len(differences), gram_of([[ONE] * len(differences)], [differences]))
@@ -158,7 +158,7 @@ def two_means(
     prior is a `NormalGamma`, or one for each sample; with equal variances it is a `LinearModel`.
 
     >>> two_means([3.1, 4.0, 2.2, 5.1], [1.0, 2.1, 1.4, 0.9, 1.8], digits=6).value
-    0.200000
+    0.286527
     """
     gap = read_number(difference, "the difference", symbolic=False)
     options = Options(prior, reference, digits)
@@ -177,7 +177,7 @@ def anova(
     Pass the groups one by one, or as one mapping or DataFrame. See `two_means` for the rest.
 
     >>> anova({"a": [1, 2, 3], "b": [2, 3, 5], "c": [5, 6, 8]}, digits=6).value
-    0.200000
+    0.0667542
     """
     options = Options(prior, reference, digits)
     return _equal_means("equal means", read_groups(groups), sp.S.Zero, equal_variances, options)
@@ -206,7 +206,7 @@ def multivariate_mean(
     det(cov)^(-(d+1)/2); a conjugate one is a `NormalWishart`.
 
     >>> multivariate_mean([[1, 2], [2, 1], [3, 5], [4, 3], [2, 2]], [1, 1], digits=6).value
-    0.200000
+    0.521229
     """
     sample, options = read_sample(data, variables=None), Options(prior, reference, digits)
     layout = wishart_layout(sample)
@@ -260,7 +260,7 @@ def regression(
 
     >>> x = {"dose": [1, 2, 3, 4, 5, 6], "age": [30, 25, 41, 38, 29, 50]}
     >>> regression(x, [2.1, 3.9, 6.2, 7.8, 10.1, 12.2], "dose = 2, age = 0", digits=6).value
-    0.200000
+    0.931121
     """
     columns, labels = read_columns(x, "the predictors")
     (response,) = read_pairs(x, y, columns)[-1:]
@@ -275,7 +275,8 @@ def regression(
         columns, names = [[ONE] * len(response), *columns], ["intercept", *names]
     if len({*names, "sigma"}) <= len(names):
         raise InputError(
-            f"The names {listing([*names, 'sigma'])} must all differ. Rename a column, or pass intercept=False."
+            f"The names {listing([*names, 'sigma'])} must all differ. Rename a column, or pass "
+            f"intercept=False."
         )
     sample, options = (
         Sample(len(response), gram_of(columns, [response])),

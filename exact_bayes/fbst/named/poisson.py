@@ -110,7 +110,7 @@ def poisson_rate(
     `Gamma`. The coordinate is `rate`.
 
     >>> poisson_rate(11, 2, exposure=4, digits=6).value
-    0.300426
+    0.319523
     """
     null = read_number(rate, "the rate", symbolic=False)
     if sign(null) < 0:
@@ -132,7 +132,7 @@ def poisson_rates(
     shape, or has one value for each group, or is one value for all.
 
     >>> poisson_rates({"north": 12, "south": 30}, {"south": 150, "north": 100}, digits=6).value
-    0.309052
+    0.306840
     """
     given = labelled(counts, "the counts")
     require_at_most(len(given), MAX_CELLS, "groups")

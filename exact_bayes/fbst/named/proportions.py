@@ -53,7 +53,7 @@ def proportion(
     >>> proportion(0, 20, p=0.5).exact
     1/2097152
     >>> proportion([1, 1, 0, 1, 1, 1, 1, 0], p=0.4, digits=6).value
-    0.0323425
+    0.0308705
     """
     if n is None and (is_collection(successes) or isinstance(successes, str)):
         counts = [int(alpha) - 1 for alpha in Beta(1, 1).update(successes).alphas]
@@ -87,7 +87,7 @@ def multinomial(
     observation. The coordinates are p1..pK. See `hardy_weinberg` for `prior` and `reference`.
 
     >>> multinomial([315, 108, 101, 32], ["9/16", "3/16", "3/16", "1/16"], digits=6).value
-    0.925110
+    0.923807
     """
     entries = (
         list(labelled(counts, "the counts").values())
@@ -118,7 +118,8 @@ def multinomial(
         raise InputError("Tallied counts come in no set order, so label the probabilities too.")
     if len(given) != len(chances) or len(given) < 2:
         raise InputError(
-            f"There are {len(given)} counts and {len(chances)} probabilities. Two or more of each are needed, and as many of one as of the other."
+            f"There are {len(given)} counts and {len(chances)} probabilities. Two or more of each "
+            f"are needed, and as many of one as of the other."
         )
     labels = list(given if list(given) != list(range(len(given))) else chances)
     values = [read_number(chance, "a probability", symbolic=False) for chance in chances.values()]

@@ -47,7 +47,7 @@ def normal_variance(
     """Test that a normal sample has the given variance, sigma^2. See `normal_mean` for the rest.
 
     >>> normal_variance([1.2, 2.4, 1.3, 1.3, 0, 1, 1.8, 0.8, 4.6, 1.4], 1, digits=6).value
-    0.200000
+    0.786478
     """
     null, sample, options = (
         read_positive(variance, "the variance"),
@@ -69,7 +69,7 @@ def equal_variances(
     """Test that several normal samples have one variance. See `anova` for the arguments.
 
     >>> equal_variances([3.1, 4.0, 2.2, 5.1], [1.0, 2.1, 1.4, 0.9, 1.8], digits=6).value
-    0.200000
+    0.660659
     """
     samples, options = read_groups(groups), Options(prior, reference, digits)
     posterior = options.posterior(
@@ -91,7 +91,7 @@ def coefficient_of_variation(
     """Test that a normal sample has sigma / mu = `cv`. See `normal_mean` for the rest.
 
     >>> coefficient_of_variation([9.1, 10.4, 11.2, 9.8, 10.1, 8.7], "20%", digits=6).value
-    0.200000
+    0.103125
     """
     null = nonzero(read_number(cv, "cv", symbolic=False), "The coefficient of variation")
     sample, options, text = (
@@ -117,7 +117,7 @@ def zero_correlation(
     See `multivariate_mean` for the model.
 
     >>> zero_correlation([1, 2, 3, 4, 5, 6], [2, 1, 4, 3, 7, 5], digits=6).value
-    0.200000
+    0.464211
     """
     if y is None:
         sample = read_sample(x, variables=None)

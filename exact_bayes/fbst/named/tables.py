@@ -147,7 +147,8 @@ def _squared(table: Contingency) -> Contingency:
         return Contingency([[known.get((r, c), 0) for c in names] for r in names], names, names)
     if len(table.rows) != len(table.columns):
         raise InputError(
-            f"Symmetry needs a square table, and this has the rows {listing(table.rows)} and the columns {listing(table.columns)}."
+            f"Symmetry needs a square table, and this has the rows {listing(table.rows)} and the "
+            f"columns {listing(table.columns)}."
         )
     return table
 
@@ -167,7 +168,7 @@ def symmetry(
     The arguments are those of `independence`.
 
     >>> symmetry([[20, 3], [12, 15]], digits=6).value
-    0.109393
+    0.108058
     """
     data = _squared(read_table(table, other, totals))
     seen = [
@@ -188,7 +189,7 @@ def conditional_independence(layers: object, **options: Any) -> EValue:
     takes the `options`. Layers with no observations are dropped.
 
     >>> conditional_independence([[[8, 2], [1, 5]], [[4, 4], [3, 5]]], digits=6).value
-    0.259289
+    0.244052
     """
     tables = labelled(layers, "the layers")
     if not hasattr(layers, "items"):

@@ -158,7 +158,7 @@ class Problem:
         ).without_roots()
 
     def tidied(self) -> "Problem | None":
-        """Merge constraints on one formula, and eliminate variables. None means no point is left."""
+        """Merge constraints on one formula, and eliminate variables. None means it is empty."""
         merged: dict[sp.Expr, clauses.Signs] = {}
         for value, signs in self.constraints:
             if not value.free_symbols:

@@ -70,7 +70,9 @@ def _on_a_pole(models: list[Posterior], clause: Clause) -> Optimum | None:
         if isinstance(surprise, SimplexSurprise) and not surprise.concave:
             pairs = list(zip(surprise.cells, surprise.exponents, strict=True))
             poles += [cell for cell, exponent in pairs if sign(exponent) < 0]
-            surprise = replace(surprise, exponents=tuple(a * (sign(a) > 0) for _, a in pairs))
+            surprise = replace(
+                surprise, exponents=tuple(a if sign(a) > 0 else sp.S.Zero for _, a in pairs)
+            )
         elif isinstance(surprise, GammaSurprise) and not surprise.concave:
             poles += surprise.space.symbols
             surprise = replace(surprise, power=sp.S.Zero)

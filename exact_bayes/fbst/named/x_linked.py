@@ -1,0 +1,95 @@
+"""Hardy-Weinberg equilibrium on the X chromosome, where a male has one allele."""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import sympy as sp
+
+from exact_bayes.exact.errors import InputError
+from exact_bayes.exact.limits import DEFAULT_DIGITS
+from exact_bayes.exact.names import listing
+from exact_bayes.exact.numbers import labelled, listed
+from exact_bayes.fbst.named import factorisations
+from exact_bayes.fbst.named.counts import Cell, CountTest, equations, kept, read_cell
+from exact_bayes.fbst.named.factorisations import genotypes
+from exact_bayes.fbst.named.genetics import genotype_cells
+from exact_bayes.fbst.named.genotypes import Genotypes, read_genotypes
+from exact_bayes.fbst.result import EValue
+
+if TYPE_CHECKING:
+    from exact_bayes.exact.formula import Statement
+
+
+def _in_equilibrium(alleles: int, cells: Sequence[sp.Expr]) -> "Statement":
+    q, pairs = cells[-alleles:], genotypes(alleles)[:-1]
+    return equations(
+        (p, (1 + (i != j)) * q[i] * q[j]) for p, (i, j) in zip(cells, pairs, strict=False)
+    )
+
+
+def _with_males(females: Genotypes, males: Any) -> tuple[Genotypes, list[int]]:
+    """Return the females, widened to any allele that only males have, and the males' counts."""
+    entries = list(males.values()) if isinstance(males, dict) else listed(males, "the males")
+    raw = not isinstance(males, dict) and any(
+        isinstance(e, str) and not e.strip().isdigit() for e in entries
+    )
+    given = Counter(entries) if raw else labelled(males, "the males")
+    counts = {key: read_cell(n, f"the count of males with {key!r}") for key, n in given.items()}
+    if set(counts) == set(range(len(counts))) and len(counts) == females.size:
+        return females, [counts[i] for i in range(females.size)]
+    names = females.alleles or (("A", "a") if females.size == 2 else ())
+    known = [name for name in names if name != "other"]
+    new = [key for key in counts if key not in known]
+    if new and (
+        not females.alleles
+        or {str(k).casefold() for k in new} & {str(k).casefold() for k in known}
+        or len(new) == len(counts)
+    ):
+        raise InputError(
+            f"The males' counts are for {listing(counts)}, and the females have {females.size} "
+            f"alleles, {listing(map(females.allele, range(females.size)))}. Give one count for "
+            "each, in that order or with those labels."
+        )
+    alleles = (*known, *new, *["other"] * (2 - len(known) - len(new)))
+    padding = [0] * (len(genotypes(len(alleles))) - len(females.counts))
+    return Genotypes(females.counts + padding, len(alleles), alleles), [
+        counts.get(a, 0) for a in alleles
+    ]
+
+
+def hardy_weinberg_x(
+    females: object,
+    males: object,
+    *,
+    prior: object = "flat",
+    reference: object = None,
+    digits: int = DEFAULT_DIGITS,
+    keep_empty: bool = False,
+) -> EValue:
+    """Test equilibrium at an X-linked locus: Hardy-Weinberg proportions, from the males' alleles.
+
+    `females` are genotype counts, as for `hardy_weinberg`, and `males` has a count for each
+    allele. The sexes are separate samples, with the coordinates p1..pK and q1..qk. The hypothesis
+    fails if the females are out of proportion, or if the sexes differ in allele frequency.
+
+    >>> hardy_weinberg_x([25, 50, 25], [50, 50]).exact
+    1
+    """
+    data, male_counts = _with_males(read_genotypes(females), males)
+    present = kept([a + b for a, b in zip(data.copies, male_counts, strict=True)], keep_empty)
+    cells = genotype_cells(data, [[i] for i in present])
+    cells += [
+        Cell(f"q{k + 1}", (f"male {data.allele(i)}",), (len(data.counts) + i,))
+        for k, i in enumerate(present)
+    ]
+    return CountTest(
+        "hardy_weinberg_x",
+        "Hardy-Weinberg equilibrium on the X chromosome",
+        factorisations.x_linked(len(present)),
+        data.counts + male_counts,
+        cells,
+        partial(_in_equilibrium, len(present)),
+        dropped=tuple(f"allele {data.allele(i)}" for i in range(data.size) if i not in present),
+    ).run(prior, reference, digits)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from functools import cached_property
 
 import sympy as sp
 
@@ -11,6 +10,7 @@ from exact_bayes.entropy.mapping import Frozen, Values
 from exact_bayes.entropy.solution import Solution, equations_for
 from exact_bayes.exact.display import Displayed, Table
 from exact_bayes.exact.implicit import dependable
+from exact_bayes.exact.lazy import cached_property
 from exact_bayes.exact.linear import ZERO, Row, dot, row_reduce, to_expr
 from exact_bayes.exact.simplex import Polytope
 from exact_bayes.models.likelihoods import read_shares

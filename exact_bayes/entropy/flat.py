@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import sympy as sp
@@ -12,6 +11,7 @@ from flint import arb, arb_mat
 
 from exact_bayes.exact.errors import UndecidedError
 from exact_bayes.exact.implicit import ImplicitNumber, unfolded
+from exact_bayes.exact.lazy import cached_property
 from exact_bayes.exact.linear import (
     ONE,
     ZERO,

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Mapping
-from functools import cached_property
 from typing import Any
 
 import sympy as sp
@@ -16,6 +15,7 @@ from exact_bayes.entropy.mapping import Named, Values
 from exact_bayes.entropy.solution import Solution, equations_for, group_alike, infeasible
 from exact_bayes.exact.display import Table, show
 from exact_bayes.exact.errors import InputError
+from exact_bayes.exact.lazy import cached_property
 from exact_bayes.exact.limits import require_at_most
 from exact_bayes.exact.linear import Scalar, has_symbols, row_reduce, to_expr, total
 from exact_bayes.exact.numbers import labelled

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
-from functools import cached_property
 
 import sympy as sp
 from sympy import Expr
@@ -16,6 +15,7 @@ from exact_bayes.entropy.nearest import Nearest
 from exact_bayes.entropy.program import Optimum, Program, minimise
 from exact_bayes.exact.errors import InputError
 from exact_bayes.exact.implicit import dependable
+from exact_bayes.exact.lazy import cached_property
 from exact_bayes.exact.linear import ONE, ZERO, Row, dot, row_reduce, scalar, to_expr, total
 from exact_bayes.exact.simplex import Polytope
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Mapping, Sequence
-from functools import cached_property
 from typing import Any
 
 import sympy as sp
@@ -19,6 +18,7 @@ from exact_bayes.entropy.symbolic import SymbolicSolution
 from exact_bayes.exact.display import Table, show
 from exact_bayes.exact.errors import InputError
 from exact_bayes.exact.implicit import dependable
+from exact_bayes.exact.lazy import cached_property
 from exact_bayes.exact.limits import require_at_most
 from exact_bayes.exact.linear import Row, Scalar, dot, has_symbols, is_rational, to_expr
 from exact_bayes.exact.names import listing

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import cached_property
 
 import sympy as sp
 from sympy import Expr
@@ -12,6 +11,7 @@ from sympy.polys.matrices import DomainMatrix
 from exact_bayes.entropy.constraints import Constraint
 from exact_bayes.entropy.divergence import divergence
 from exact_bayes.exact.errors import InputError
+from exact_bayes.exact.lazy import cached_property
 from exact_bayes.exact.limits import require_at_most
 from exact_bayes.exact.linear import ONE, Row, has_symbols, row_reduce, to_expr
 from exact_bayes.exact.sign import sign

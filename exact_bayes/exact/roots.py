@@ -97,7 +97,11 @@ def bracket(f: Callable[[arb], arb], start: arb) -> tuple[arb, arb]:
 
 
 class Ordered:
-    """A mixin for the system of an `ImplicitNumber`: SymPy sorts the terms of a sum."""
+    """A mixin for the system of an `ImplicitNumber`, which SymPy sorts in a sum."""
+
+    def unfold(self, quantity: object) -> sp.Expr:
+        """No quantity here is a formula in the others."""
+        return ImplicitNumber(self, quantity)  # type: ignore[arg-type]
 
     def __lt__(self, other: object) -> bool:
         return hash(self) < hash(other)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import sympy as sp
@@ -19,6 +19,7 @@ from exact_bayes.exact.errors import InputError
 from exact_bayes.exact.events import Event
 from exact_bayes.exact.formula import Node
 from exact_bayes.exact.implicit import dependable, plain
+from exact_bayes.exact.lazy import cached_property
 from exact_bayes.exact.linear import ONE, Scalar, scalar, to_expr
 from exact_bayes.exact.names import listing
 from exact_bayes.exact.numbers import labelled, read_positive

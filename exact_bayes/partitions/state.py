@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, fields, replace
-from functools import cached_property
 from typing import Any, TypeAlias
 
 import sympy as sp
@@ -12,6 +11,7 @@ from sympy import Expr
 
 from exact_bayes.exact.errors import InputError
 from exact_bayes.exact.implicit import dependable, plain
+from exact_bayes.exact.lazy import cached_property
 from exact_bayes.exact.limits import require_at_most
 from exact_bayes.exact.linear import Scalar, is_rational, rational_if_so, to_expr
 from exact_bayes.models.likelihoods import Factors, Model

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from exact_bayes.entropy.mapping import Frozen, Values
 from exact_bayes.exact.display import Displayed, Table
 from exact_bayes.exact.events import Event
+from exact_bayes.exact.lazy import cached_property
 from exact_bayes.exact.limits import require_at_most
 from exact_bayes.partitions.changes import Change
 from exact_bayes.partitions.state import Step

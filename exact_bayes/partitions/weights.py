@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
 import sympy as sp
 from flint import arb, fmpq, fmpz
@@ -12,6 +12,7 @@ from sympy import Expr
 
 from exact_bayes.exact.display import decimal
 from exact_bayes.exact.implicit import dependable
+from exact_bayes.exact.lazy import cached_property
 from exact_bayes.exact.linear import Scalar, Surd, is_rational, to_ball, to_expr
 from exact_bayes.exact.precision import to_float, working
 from exact_bayes.models.likelihoods import Factors

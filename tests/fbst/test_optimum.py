@@ -208,3 +208,29 @@ def test_consistency_conformity_and_monotonicity(a, b, cuts):
     lead = stats.beta.logpdf(w, a, b) - stats.beta.logpdf(y, a, b)
     if abs(lead) > 1e-9:
         assert (eb.evalue(posterior, w).value - eb.evalue(posterior, y).value) * lead >= 0
+
+
+def test_a_hypothesis_far_from_the_mode_in_thirty_dimensions():
+    text = " + ".join(f"{k} p{k}" for k in range(1, 31)) + " = 12"
+    result = eb.evalue(eb.Dirichlet(range(2, 32)), text)
+    tilt = MP.findroot(
+        lambda t: sum(k * (k - 12) / (465 + t * (k - 12)) for k in range(1, 31)),
+        (1, 42.2),
+        solver="anderson",
+    )
+    assert agrees(sp.N(result.theta_star["p1"], 20), 1 / (465 - 11 * tilt), 18)
+    assert result.optimum == "proved"
+
+
+def test_singular_hypotheses_keep_their_digits_and_claim_no_dimension():
+    for text in ("(p - 0.6)^2 + (q - 0.3)^2 = 0", "(q - 0.3)^2 = (0.6 - p)^3"):
+        result = eb.evalue(PAIR, text)
+        assert result.value == eb.evalue(PAIR, "p = 0.6, q = 0.3").value and result.sev is None
+    assert eb.evalue(PAIR, "p^2 + q^2 = 2").exact == 0
+
+
+def test_endlessly_many_roots_far_from_the_origin():
+    gap = 10**9 - MP.pi * MP.nint(10**9 / MP.pi)
+    assert agrees(
+        eb.evalue(eb.Normal(10**9, 1), "sin(mu) = 0").value, MP.erfc(abs(gap) / MP.sqrt(2)), 15
+    )

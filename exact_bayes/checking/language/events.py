@@ -8,7 +8,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cache, cached_property, reduce
+from functools import cache, reduce
 
 from exact_bayes.checking.language.terms import (
     ONE,
@@ -22,6 +22,7 @@ from exact_bayes.checking.language.terms import (
     whole,
 )
 from exact_bayes.exact.errors import InputError
+from exact_bayes.exact.lazy import cached_property
 from exact_bayes.exact.limits import require_at_most
 
 MAX_EVENTS = 12

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 from exact_bayes.checking.algebra.normal import Algebra, room_for
 from exact_bayes.checking.algebra.solver import LOW_DEGREE
 from exact_bayes.checking.language.terms import Term, gap, parts, whole
+from exact_bayes.exact.lazy import cached_property
 
 if TYPE_CHECKING:
     from exact_bayes.checking.proof.prover import Prover

@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
-from functools import cached_property
 
 from exact_bayes.exact.formula.latex import is_latex, scan_latex
 from exact_bayes.exact.formula.scanner import MAX_DEPTH, MAX_LENGTH, Token, scan
 from exact_bayes.exact.formula.spelling import PREFIX_FUNCTIONS, function_named
 from exact_bayes.exact.formula.tree import error_at
+from exact_bayes.exact.lazy import cached_property
 from exact_bayes.exact.limits import require_at_most
 
 _INFIX_WORDS = {

@@ -29,7 +29,8 @@ def _at_one_variance(posterior: Posterior, variance: sp.Expr | None) -> Optimum 
     common = (
         sp.Add(*squares) / sp.Add(*(part.power for part in parts)) if variance is None else variance
     )
-    point, levels = {}, []
+    point: dict[sp.Symbol, sp.Expr] = {}
+    levels = []
     for part, own in zip(parts, squares, strict=True):
         point |= part.layout.point(as_sympy(part.form.mean), sp.Matrix([common]))
         levels += [part.level_of(part.power * common), (part.power - own / common) / 2]

@@ -201,7 +201,7 @@ def conditional_independence(layers: object, **options: Any) -> EValue:
         :1
     ]
     dropped = tuple(f"layer {name}" for name in tables if name not in chosen)
-    parts = []
+    parts: list[EValue] = []
     for name in chosen:
         result = independence(tables[name], **options)
         claim = result._hypothesis

@@ -19,6 +19,7 @@ from exact_bayes.models.space import Values
 
 MAX_CLAUSES = 2000
 _HIGHEST_DEGREE_FACTORED = 64
+_HIGHEST_DEGREE_TESTED = 200
 _IMPLICIT_BITS = 640
 
 Signs = frozenset[int]
@@ -60,7 +61,8 @@ def sign_at(value: sp.Expr, point: Values) -> tuple[int | None, bool]:
     """Return the sign at a point, or None where it is not defined, and whether that is proved."""
     number = substituted(value, point)
     try:
-        if number.has(ImplicitNumber):  # no exact zero test applies
+        degree = math.prod(root.poly.degree() for root in number.atoms(sp.CRootOf))
+        if number.has(ImplicitNumber) or degree > _HIGHEST_DEGREE_TESTED:  # no exact zero test
             with working(_IMPLICIT_BITS):
                 near = ball(number)
                 found = (near > 0) - (near < 0)
@@ -199,7 +201,8 @@ def smooth(item: Constraint) -> list[Clause]:
         return _every(map(smooth, plain))
     if degree_bound(value) > _HIGHEST_DEGREE_FACTORED:
         return [[item]]
-    return _by_factors(*sp.fraction(sp.together(value)), signs)
+    top, bottom = sp.fraction(sp.together(value))
+    return _by_factors(top, bottom, signs)
 
 
 def _limited(clauses: Iterator[Clause]) -> list[Clause]:

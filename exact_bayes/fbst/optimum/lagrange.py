@@ -4,11 +4,12 @@ The maximum lies where some of the inequalities are 0 and the gradients of the k
 constraints are dependent. Resultants give each coordinate's possible values, exactly.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import combinations, product
+from typing import TypeAlias
 
 import sympy as sp
-from flint import arb, fmpq_mpoly, fmpq_mpoly_ctx, fmpq_poly
+from flint import fmpq_mpoly, fmpq_mpoly_ctx, fmpq_poly
 
 from exact_bayes.exact.balls import ball
 from exact_bayes.exact.precision import from_fmpq, to_fmpq, working
@@ -23,9 +24,10 @@ MOST_VARIABLES = 3
 _MOST_INEQUALITIES = 8
 _MOST_RESULTANT_DEGREE = 150
 _MOST_RESULTANTS = 400
+_HIGHEST_ROOT_DEGREE = 32
 _BITS = 512
 
-Poly = fmpq_mpoly
+Poly: TypeAlias = fmpq_mpoly
 
 
 class _OutOfReach(Exception):
@@ -111,6 +113,8 @@ class _Ring:
         found: dict[sp.Expr, None] = {}
         for poly in self.project([], system, order):
             coefficients = {int(powers[variable]): c for powers, c in poly.terms()}
+            if max(coefficients) > _HIGHEST_ROOT_DEGREE:
+                raise _OutOfReach
             dense = fmpq_poly([coefficients.get(k, 0) for k in range(max(coefficients) + 1)])
             found |= dict.fromkeys(root for root, _ in real_roots(dense))
         return list(found)
@@ -167,25 +171,27 @@ def _candidates(ring: _Ring, system: list[Poly]) -> Iterator[Values]:
         found = []
         for values in product(*columns):
             near = {s: balls[value] for s, value in zip(problem.free, values, strict=True)}
-            at: Callable[[sp.Expr], arb] = lambda formula, near=near: ball(formula, near)  # type: ignore[misc]  # noqa: E731
             if (
-                not any(at(value) < 0 for value, _ in problem.inequalities)
-                and all(at(equation).contains(0) for equation in equations)
-                and not any(at(wall).contains(0) for wall in walls)
+                not any(ball(value, near) < 0 for value, _ in problem.inequalities)
+                and all(ball(equation, near).contains(0) for equation in equations)
+                and not any(ball(wall, near).contains(0) for wall in walls)
             ):
                 found.append(dict(zip(problem.free, values, strict=True)))
     yield from found
 
 
 def by_lagrange(problem: Problem) -> Optimum | None:
-    """Return the proved optimum, or None if this method does not settle it."""
+    """Return the proved optimum, or None if this method does not settle it.
+
+    A level of -oo means that the surprise is 0 on the whole hypothesis, which may be empty.
+    """
     try:
         ring = _Ring(problem)
         points = [point for system in _systems(ring) for point in _candidates(ring, system)]
     except _OutOfReach:
         return None
     if not points:
-        return None
+        return Optimum(-sp.oo, None, None)
     optima = [problem.at(point) for point in points]
     best = of_union(optima)
     values = next(p for p, one in zip(points, optima, strict=True) if one.point is best.point)
@@ -193,7 +199,9 @@ def by_lagrange(problem: Problem) -> Optimum | None:
     if any(found is None or (found not in signs and found != 0) for found, _, _, signs in checks):
         return None
     active = [value for found, _, value, signs in checks if found == 0 and signs != NONZERO]
+    regular = rank_at([gradient(value, problem.free) for value in active], values) == len(active)
     # With independent gradients, the strict inequalities hold at points as near as one likes.
-    if rank_at([gradient(value, problem.free) for value in active], values) < len(active):
+    if not regular and any(found not in signs for found, _, _, signs in checks):
         return None
-    return problem.at(values, len(problem.equalities), all(certain for _, certain, _, _ in checks))
+    codim = len(problem.equalities) if regular else None
+    return problem.at(values, codim, all(certain for _, certain, _, _ in checks))

@@ -78,7 +78,8 @@ def on_a_line(problem: Problem) -> Optimum:
         formulas += problem.gradient
     for formula in formulas if low != high else ():
         found, complete = zeros(formula, x, low, high, lambda: typical(problem))
-        proved, cuts = proved and complete, cuts + found
+        only_turn = problem.concave and formula == problem.gradient[0] and len(found) == 1
+        proved, cuts = proved and (complete or only_turn), cuts + found
     cuts = in_order(cuts)
 
     def allowed(value: sp.Expr) -> bool:

@@ -147,12 +147,14 @@ class Problem:
         base, order, root = chosen.base, chosen.exp.q, sp.Dummy("root", real=True)
         change = {p: root**p.exp.p for p in roots if p.base == base and p.exp.q == order}
         kept = [Constraint(value.xreplace(change), signs) for value, signs in self.constraints]
-        new = [Constraint(base - root**order, clauses.ZERO), Constraint(root, NONNEGATIVE)]
+        new = [Constraint(base - root**order, clauses.ZERO)]
+        new += [Constraint(root, NONNEGATIVE)] * (order % 2 == 0)  # an odd root is the real one
+        value = sp.sign(base) ** (order % 2) * abs(base) ** sp.Rational(1, order)
         return replace(
             self,
             free=(*self.free, root),
             constraints=(*new, *kept),
-            origin=self.origin | {root: (base ** sp.Rational(1, order)).xreplace(self.origin)},
+            origin=self.origin | {root: value.xreplace(self.origin)},
             codim=self.codim - 1,
             concave=False,
         ).without_roots()

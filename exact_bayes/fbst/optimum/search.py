@@ -80,6 +80,8 @@ class _Landscape:
             for model in problem.models
             if (box := model._surprise.black_box)
         ]
+        edges = {log.args[0].as_content_primitive()[1] for log in problem.kernel.atoms(sp.log)}
+        self.walls = np.array([value in edges for value, _ in self.items], dtype=bool) & ~self.equal
         draws = typical_values(problem, 200)
         low, self.centre, high = np.nan_to_num(np.nanquantile(draws, [0.16, 0.5, 0.84], axis=0))
         self.unit = np.where(high > low, (high - low) / 2, np.maximum(abs(self.centre), 1) * 1e-3)
@@ -118,16 +120,27 @@ class _Landscape:
     def projected(self, x: np.ndarray) -> np.ndarray:
         """Move points onto the hypothesis by Gauss-Newton steps, shortened where they overshoot."""
         x, moving = x.copy(), np.arange(len(x) if self.items else 0)
+        depths = 0.3 ** (np.arange(len(x)) % 24 + 1)  # how far inside a wall each point aims
         for _ in range(60):
-            if not len(moving := moving[~self.feasible(x[moving])]):
+            on_a_wall = (self.values(x[moving])[:, self.walls] <= 0).any(axis=-1)
+            if not len(moving := moving[on_a_wall | ~self.feasible(x[moving])]):
                 break
             distances, directions = self.distances(x[moving])
-            misses = self._misses(distances)
+            misses = self._misses(distances) - depths[moving, None] * (
+                self.walls & (distances <= 0)
+            )
             sound = np.isfinite(misses).all(axis=-1) & np.isfinite(directions).all(axis=(-1, -2))
             moving, misses = moving[sound], misses[sound]
             rows = directions[sound] * (self.equal | (misses < 0))[..., None]
-            normal = rows @ rows.transpose(0, 2, 1) + 1e-12 * np.eye(len(self.items))
-            step = (np.linalg.solve(normal, misses[..., None]) * rows).sum(axis=1) * self.unit
+            # A step is dear towards a near edge at which the surprise is 0, so it slides along it.
+            walls = (directions / np.maximum(abs(distances), 1e-4)[..., None])[sound][:, self.walls]
+            reach = 1 + (((x[moving] - self.centre) / self.unit) ** 2).sum(axis=-1).clip(0, 1e4)
+            metric = walls.transpose(0, 2, 1) @ walls * reach[:, None, None] + np.eye(x.shape[1])
+            paths = np.linalg.solve(metric, rows.transpose(0, 2, 1))
+            normal = rows @ paths
+            ridge = 1e-12 * np.einsum("nii->ni", normal) + ~rows.any(axis=-1)
+            normal += ridge[..., None] * np.eye(len(self.items))
+            step = (paths @ np.linalg.solve(normal, misses[..., None]))[..., 0] * self.unit
             was_finite = np.isfinite(self.height(x[moving]))
             for _ in range(12):
                 lost = was_finite & ~np.isfinite(self.height(x[moving] - step))
@@ -205,7 +218,8 @@ class _Landscape:
         """Choose starts: the highest points, each some way from all those chosen before."""
         points = points[np.argsort(-self.height(points), kind="stable")]
         ranks = np.argsort(np.argsort(points, axis=0), axis=0) / len(points)
-        chosen, open_ = [], np.ones(len(points), dtype=bool)
+        chosen: list[np.ndarray] = []
+        open_ = np.ones(len(points), dtype=bool)
         while open_.any() and len(chosen) < count:
             i = int(np.argmax(open_))
             chosen.append(points[i])
@@ -283,6 +297,8 @@ def _settled(land: _Landscape, x: np.ndarray) -> Optimum:
         if exact.proved or not land.height(reached) < height - slack:
             return exact
     rank = len(land.independent(x, list(np.flatnonzero(land.equal))))
+    curved = any(degree_bound(value) > 1 for value in problem.equalities)
+    rank *= problem.has_black_box or not curved  # Newton's method fails at singular points
     values = {s: sp.Rational(repr(float(value))) for s, value in zip(problem.free, x, strict=True)}
     return replace(
         problem.at(values, rank if rank or not land.equal.any() else None, proved=False),

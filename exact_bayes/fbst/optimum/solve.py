@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import sympy as sp
 
+from exact_bayes.exact.errors import UndecidedError
 from exact_bayes.exact.formula import Statement
 from exact_bayes.exact.limits import require_at_most
 from exact_bayes.exact.sign import sign
@@ -132,13 +133,21 @@ def _at_the_mode(problem: Problem) -> Optimum | None:
 def _in_general(problem: Problem) -> Optimum:
     require_at_most(len(problem.free), MAX_VARIABLES, "free coordinates in the hypothesis")
     exact = problem.has_mode and len(problem.free) <= MOST_VARIABLES and not problem.vanishes
-    if exact and (found := by_lagrange(problem)) is not None:
-        return found
+    proved = by_lagrange(problem) if exact else None
+    if proved is not None and proved.point is not None:
+        return proved
     from exact_bayes.fbst.optimum.search import by_search
 
     found = by_search(problem)
-    if problem.vanishes and not found.empty:
-        return replace(found, level=-sp.oo, slack=0.0)
+    if found.empty:
+        return found
+    if problem.vanishes or proved is not None:
+        return replace(found, level=-sp.oo, slack=0.0, proved=True)
+    if found.level is sp.S.NegativeInfinity and problem.has_mode:
+        raise UndecidedError(
+            "A search found points of the hypothesis only where the surprise is 0, and cannot "
+            "show that there are no others."
+        )
     return found
 
 

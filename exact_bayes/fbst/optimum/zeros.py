@@ -15,7 +15,7 @@ from exact_bayes.fbst.optimum.clauses import degree_bound, sign_at
 from exact_bayes.fbst.optimum.found import higher
 
 _HIGHEST_DEGREE = 200
-_MOST_ROOTS = 500
+_MOST_ROOTS = 100
 
 
 def as_ratio(formula: sp.Expr, x: sp.Symbol) -> tuple[fmpq_poly, fmpq_poly] | None:
@@ -54,10 +54,8 @@ def _all_zeros(formula: sp.Expr, x: sp.Symbol) -> list[sp.Expr] | None:
     for part in sp.fraction(sp.together(formula)):
         for factor in sp.Mul.make_args(part):
             base = factor.base if factor.is_Pow and factor.free_symbols else factor
-            c, b, a, *rest = [
-                *reversed(sp.Poly(base, x, domain="EX").all_coeffs()),
-                *[sp.S.Zero] * 2,
-            ]
+            coefficients: list[sp.Expr] = sp.Poly(base, x, domain="EX").all_coeffs()[::-1]
+            c, b, a, *rest = coefficients + [sp.S.Zero] * 2
             if any(map(sign, rest)):
                 return None
             if sign(a) and sign(square := sp.expand(b * b - 4 * a * c)) >= 0:
@@ -74,11 +72,10 @@ def _grid(low: float, high: float, typical: Sequence[float]) -> Sequence[float]:
     scales = 10.0 ** np.concatenate(
         [np.arange(-300, -20, 4.0), np.arange(-20, 20, 0.02), np.arange(20, 300, 4.0)]
     )
-    finite = [value for value in typical if math.isfinite(value)] or [0.0]
-    centre, spread = float(np.median(finite)), float(np.std(finite)) or 1.0
+    centre, spread = float(np.median(typical)), float(np.std(typical)) or 1.0
     parts = [
         centre + spread * np.sinh(np.linspace(-12, 12, 6001)),
-        np.array(finite),
+        np.array(typical),
         scales,
         -scales,
     ]
@@ -98,8 +95,10 @@ def _sure_sign(formula: sp.Expr, x: sp.Symbol, value: float) -> int | None:
     return (found > 0) - (found < 0) if found.is_finite() else None
 
 
-def _crossings(formula: sp.Expr, x: sp.Symbol, grid: Sequence[float]) -> list[sp.Expr]:
-    """Floats propose the changes of sign, and balls confirm them."""
+def _crossings(
+    formula: sp.Expr, x: sp.Symbol, grid: Sequence[float], centre: float
+) -> list[sp.Expr]:
+    """Floats propose the changes of sign, and balls confirm those nearest to `centre`."""
     import numpy as np
 
     from exact_bayes.exact.arrays import compiled
@@ -108,7 +107,8 @@ def _crossings(formula: sp.Expr, x: sp.Symbol, grid: Sequence[float]) -> list[sp
     signs = np.sign(compiled([formula], [x])(points[:, None])[:, 0])
     points, signs = points[signs != 0], signs[signs != 0]
     found = []
-    for i in np.flatnonzero(signs[:-1] * signs[1:] < 0)[:_MOST_ROOTS]:
+    changes = np.flatnonzero(signs[:-1] * signs[1:] < 0)
+    for i in changes[np.argsort(abs(points[changes] - centre))[:_MOST_ROOTS]]:
         for reach in (0, 1, 8):  # rounding may have put the change a few points off
             a, b = (
                 float(points[max(i - reach, 0)]),
@@ -139,9 +139,14 @@ def zeros(
         inner = [f.args[0] for f in formula.atoms(sp.log, sp.Abs)]
         inner += [p.base for p in formula.atoms(sp.Pow) if not (p.exp.is_Integer and p.exp > 0)]
         found = [root for part in inner for root in zeros(part, x, low, high, typical)[0]]
-        grid = _grid(as_float(low), as_float(high), typical())
-        turns = _crossings(sp.diff(formula, x), x, grid) if not formula.has(sp.sign, sp.Abs) else []
+        draws = sorted(value for value in typical() if math.isfinite(value)) or [0.0]
+        grid, centre = _grid(as_float(low), as_float(high), draws), draws[len(draws) // 2]
+        turns = (
+            _crossings(sp.diff(formula, x), x, grid, centre)
+            if not formula.has(sp.sign, sp.Abs)
+            else []
+        )
         # Two roots close together have a turn between them, and a double root is one.
-        found += _crossings(formula, x, sorted({*grid, *map(as_float, turns)}))
+        found += _crossings(formula, x, sorted({*grid, *map(as_float, turns)}), centre)
         found += [turn for turn in turns if sign_at(formula, {x: turn})[0] == 0]
     return [root for root in found if higher(root, low) and higher(high, root)], complete

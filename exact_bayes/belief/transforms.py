@@ -82,7 +82,7 @@ def _surprises(values: dict[Hashable, Scalar], reference: object) -> dict[Hashab
     given = labelled(reference, "the reference") if is_collection(reference) else {}
     worlds = [one_world(k, values) for k in given] if hasattr(reference, "items") else list(values)
     if not len(given) == len(set(worlds)) == len(values):
-        raise InputError(f"The reference is 'flat', or a weight for each of {set_text(values)}.")
+        raise InputError(f"The reference is 'flat' or a weight for each of {set_text(values)}.")
     return {
         world: values[world] / scalar(read_positive(weight, f"the reference at {world!r}"))
         for world, weight in zip(worlds, given.values(), strict=True)

@@ -1,0 +1,91 @@
+"""Hardy-Weinberg equilibrium at many sites."""
+
+from contextlib import suppress
+from typing import Any
+
+from exact_bayes.batch.counts import CountScan, Priors
+from exact_bayes.batch.scan import Scan
+from exact_bayes.batch.source import Source, as_array
+from exact_bayes.exact.errors import InputError
+from exact_bayes.exact.names import find_name, listing
+from exact_bayes.exact.numbers import labelled
+from exact_bayes.fbst.named import factorisations, genetics
+from exact_bayes.fbst.named.genotypes import Genotypes, read_genotypes
+from exact_bayes.fbst.result import EValue
+
+#: For each alternative: H in words, H as a formula, and the sign of the excess that it rules out.
+_ALTERNATIVES = {
+    "two-sided": ("Hardy-Weinberg equilibrium", "", 0),
+    "excess": ("no excess of heterozygotes", "p2^2 <= 4*p1*p3", 1),
+    "lack": ("no lack of heterozygotes", "p2^2 >= 4*p1*p3", -1),
+}
+
+
+def _by_label(data: Any) -> tuple[dict[Any, Any], Genotypes]:
+    columns = labelled(data, "the genotype counts")
+    labels: list[Any] = list(columns)
+    with suppress(InputError):
+        # Each column's number stands in for its count, and comes back in its genotype's place.
+        layout = read_genotypes({label: i + 1 for i, label in enumerate(labels)})
+        if len(labels) == 3 and sorted(layout.counts) == [1, 2, 3]:
+            return {labels[i - 1]: columns[labels[i - 1]] for i in layout.counts}, layout
+    raise InputError(
+        f"The labels {listing(labels)} are not the three genotypes of two alleles. Select three "
+        "columns named like AA, Aa and aa, or like PLINK's, or pass an array in that order."
+    )
+
+
+def hardy_weinberg(
+    counts: object,
+    *,
+    alternative: str = "two-sided",
+    prior: object = "flat",
+    reference: object = None,
+    keep_empty: bool = False,
+    threads: int | None = None,
+) -> Scan:
+    """Test Hardy-Weinberg equilibrium at each site, from its counts of AA, Aa and aa.
+
+    `counts` has the shape (..., 3), or is a DataFrame or a mapping with a column for each genotype,
+    read by label. With `alternative="excess"`, H is that there is no excess of heterozygotes, so a
+    small e-value signals one; `"lack"` is its mirror image. `prior` and `reference` are those of
+    the single test. Two alleles are always kept, whatever `keep_empty` says.
+
+    >>> hardy_weinberg([[5, 5, 10], [298, 489, 213], [0, 0, 0]])
+    3 e-values in favour of H: Hardy-Weinberg equilibrium
+       e-value    sev
+    0  0.0862692  0.0268479
+    1  0.894955   0.637548
+    2  1          1
+    prior flat; reference flat
+    """
+    text, formula, side = _ALTERNATIVES[find_name(alternative, _ALTERNATIVES, "alternative")]
+    if hasattr(counts, "items"):
+        columns, layout = _by_label(counts)
+        source, labels = Source.of_columns(list(columns.values())), list(columns)
+    else:
+        array = as_array(counts, "the genotype counts")
+        if array.shape[-1:] != (3,):
+            raise InputError(
+                f"The counts have the shape {array.shape}, and the last axis must hold AA, Aa and "
+                "aa. For more alleles, use exact_bayes.hardy_weinberg on each site."
+            )
+        source, layout = Source.of_array(array, 1), Genotypes([0, 0, 0], 2)
+        labels = ["AA", "Aa", "aa"]
+    priors = Priors.read(prior, reference, 3, layout.locate)
+
+    def single(site: list[int]) -> EValue:
+        from exact_bayes.fbst.evidence import evalue
+
+        result = genetics.hardy_weinberg(site, prior=priors.prior, reference=priors.reference)
+        return evalue(result.posterior, formula) if side else result
+
+    return CountScan(
+        text,
+        source,
+        lambda cell: f"of {labels[cell]}",
+        priors,
+        factorisations.hardy_weinberg(2),
+        single,
+        holds=(lambda excess: side * excess[1] <= 0) if side else None,
+    ).run(threads)

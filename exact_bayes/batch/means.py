@@ -1,0 +1,209 @@
+"""A normal mean in each of many samples."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from exact_bayes.batch.blocks import in_blocks, read_threads
+from exact_bayes.batch.moments import ROUNDING, Moments, as_meant, of_samples, of_summaries
+from exact_bayes.batch.scan import Scan, log_of
+from exact_bayes.batch.source import Source, as_array
+from exact_bayes.batch.tails import ROUTES, SINGLE_TEST, Law, log_tail
+from exact_bayes.batch.tails.gamma import log_upper
+from exact_bayes.exact.errors import ExactBayesError, InputError
+from exact_bayes.exact.numbers import Number, labelled, read_number, read_positive
+from exact_bayes.exact.sign import as_float
+from exact_bayes.fbst.named import means as single_tests
+from exact_bayes.models.normal import Normal, NormalSurprise
+from exact_bayes.models.samples import Summary
+from exact_bayes.models.scaled import NormalGamma, ScaledSurprise
+
+_BLOCK = 2**19  # observations
+_MOST_ROWS = 2**15
+_ALLOWED = 4e-11  # the most that rounded data may move a tail, as a share of it
+_STEEPEST = 8  # above the true 1: the shorter step leaves room for the pole right of 0
+_SUMMARY = {"n": "n", "count": "n", "mean": "mean", "sd": "sd", "std": "sd"}
+_SUMMARY |= {"var": "variance", "variance": "variance"}
+
+
+@dataclass(frozen=True)
+class _Model:
+    """A prior that is worth `weight` observations with this `mean` and these `squares`.
+
+    With unknown noise, the surprise is u^size exp(-u) times a normal one, where u follows
+    Gamma(size + shift), and the size is n / 2 + `extra`. Otherwise `variance` is known.
+    """
+
+    weight: float = 0.0
+    mean: float = 0.0
+    squares: float = 0.0
+    variance: float | None = None
+    shift: float = 0.0
+    extra: float = 0.0
+
+    def level(self, data: Moments, null: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return y = log(max s / s*), and whether rounding may have spoilt it."""
+        count, gap, squares, gap_error, squares_error = data
+        weight = count + self.weight
+        if self.weight:
+            start, blur = self.mean - null, ROUNDING * (abs(self.mean) + abs(null))
+            clash, share = gap - start, count * self.weight / weight
+            squares = squares + self.squares + share * clash**2
+            squares_error = squares_error + 2 * share * abs(clash) * (gap_error + blur)
+            gap_error = (
+                count * (gap_error + 2 * ROUNDING * abs(gap)) + 3 * self.weight * blur
+            ) / weight
+            gap = (count * gap + self.weight * start) / weight
+        error = np.where(gap_error == 0, 0, 2 * gap_error / abs(gap))  # relative, in y
+        if self.variance is None:
+            ratio, size = weight * gap**2 / squares, count / 2 + self.extra
+            y = np.where((size + self.shift > 0) & (size > 0), size * np.log1p(ratio), np.nan)
+            error = error + squares_error / squares
+            error *= np.where(ratio > 1, 1 / np.log1p(ratio), 1)
+            y[~((squares > 1e-280) & (squares < np.inf))] = np.nan
+        else:
+            y = weight * gap**2 / (2 * self.variance)
+        error *= np.where(y < 800, np.maximum(y, 1), 1)  # past that, only the logarithm is given
+        return y, ~((error <= _ALLOWED) & np.isfinite(y) & ((y > 0) | (gap == 0)))
+
+    def log_tail(self, count: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        if self.variance is not None:
+            return log_upper(0.5, y), np.where(np.isnan(y), SINGLE_TEST, 0)
+        sizes = count[None] / 2 + self.extra
+        return log_tail(Law(y, np.ones_like(y), sizes, (self.shift,), (1,), _STEEPEST))
+
+
+def _model(posterior: Any, count: int, prior: object, sd: Number | None) -> _Model | None:
+    """Read the model from the single test's posterior, after a sample of `count` observations."""
+    surprise = posterior._surprise
+    if not isinstance(surprise, NormalSurprise | ScaledSurprise):
+        return None
+    if surprise.form != surprise.posterior:
+        return None
+    if isinstance(surprise, NormalSurprise):
+        variance = as_float(read_positive(sd, "sd") ** 2)
+        if isinstance(prior, Normal):
+            weight = variance / as_float(prior.variance)
+            return _Model(weight, as_float(prior.mean), variance=variance)
+        return _Model(variance=variance)
+    shift, extra = (surprise.dof - surprise.power) / 2, (surprise.power - count) / 2
+    model = _Model(shift=as_float(shift), extra=as_float(extra))
+    if isinstance(prior, NormalGamma):
+        weight, mean, squares = map(as_float, (prior.weight, prior.mean, 2 * prior.rate))
+        return replace(model, weight=weight, mean=mean, squares=squares)
+    return model
+
+
+def _read(data: Any) -> tuple[Source, str | None]:
+    """Return the samples. For summaries, also return which measure of spread they have."""
+    if hasattr(data, "items"):
+        columns = labelled(data, "the data")
+        named = {_SUMMARY.get(str(label).strip().casefold()): label for label in columns}
+        if {"n", "mean"} <= named.keys():
+            spreads = [name for name in ("sd", "variance") if name in named]
+            if len(spreads) != 1:
+                raise InputError("Summaries need n, mean, and just one of sd and variance.")
+            return Source.of_columns([columns[named[k]] for k in ("n", "mean", *spreads)]), spreads[
+                0
+            ]
+        if not hasattr(data, "to_numpy") or named.keys() - {None}:
+            raise InputError(
+                "Labelled data are summaries, with the columns n, mean, and sd or variance; or a "
+                "DataFrame with a sample in each row, and no column of those names."
+            )
+        if hasattr(data, "columns") and columns:
+            return Source.of_columns(list(columns.values())), None
+    array = as_array(data, "the data")
+    if array.ndim == 0 or array.shape[-1] == 0:
+        raise InputError(f"The data have the shape {array.shape}, not (..., observations).")
+    return Source.of_array(array, 1), None
+
+
+def _read_null(mu: Any, source: Source) -> Callable[[slice], np.ndarray]:
+    """Return a function that gives the means tested in some rows, as the user gave them."""
+    if hasattr(mu, "iloc") and source.index is not None and not mu.index.equals(source.index):
+        if not (mu.index.is_unique and source.index.isin(mu.index).all()):
+            raise InputError("The labels of mu do not match those of the samples.")
+        mu = mu.loc[source.index]
+    array = as_array(mu, "mu")
+    try:
+        every = Source.of_array(np.broadcast_to(array, source.shape, subok=True)[..., None], 1)
+    except ValueError:
+        raise InputError(
+            f"mu has the shape {array.shape}, and the samples have {source.shape}."
+        ) from None
+    if np.ma.is_masked(array):
+        raise InputError("Some of mu is masked, and every sample needs a mean to test.")
+    return lambda rows: every.read(rows)[0]
+
+
+def normal_mean(
+    data: object,
+    mu: object = 0,
+    *,
+    sd: Number | None = None,
+    prior: object = "1/sigma",
+    reference: object = None,
+    threads: int | None = None,
+) -> Scan:
+    """Test that each of many normal samples has the mean `mu`, which may be one for each.
+
+    `data` has the shape (..., observations), or is a DataFrame with a sample in each row. It may
+    also be summaries: a DataFrame or a mapping with the columns n, mean, and sd or variance. The
+    options are those of the single test.
+
+    >>> normal_mean([[1.2, 2.4, 1.3, 0.9], [0.1, -0.3, 0.4, -0.2]]).value.round(6).tolist()
+    [0.046704, 1.0]
+    """
+    source, spread = _read(data)
+    nulls, workers = _read_null(mu, source), read_threads(threads)
+    one = np.ndim(mu) == 0  # type: ignore[arg-type]
+    exact_null = read_number(mu, "the mean", symbolic=False) if one else None
+    options: dict[str, Any] = {"sd": sd, "prior": prior, "reference": reference}
+    probe = single_tests.normal_mean(Summary(100, 0, 1), **options)
+    model = _model(probe.posterior, 100, prior, sd)
+    logs, tallies = np.empty(len(source)), [np.zeros(len(ROUTES), int)]
+
+    def fast(lines: Any, given: np.ndarray, model: _Model) -> tuple[np.ndarray, np.ndarray]:
+        null = as_meant(given) if exact_null is None else np.full(len(given), as_float(exact_null))
+        whole = isinstance(lines, np.ndarray)
+        plain = all(line.dtype.kind in "iuf" for line in (given, *(lines[:1] if whole else lines)))
+
+        def doubt(moments: Moments) -> np.ndarray:
+            return np.ones(len(null), bool) if spread else model.level(moments, null)[1]
+
+        if spread:
+            moments = of_summaries(lines, spread == "sd", null, doubt if plain else None)
+        else:
+            samples = as_meant(lines.T) if whole else np.column_stack(list(map(as_meant, lines)))
+            moments = of_samples(samples, null, doubt if plain else None)
+        y, doubtful = model.level(moments, null)
+        return model.log_tail(moments.n, np.where(doubtful, np.nan, y))
+
+    def work(rows: slice) -> None:
+        lines, given = source.read(rows), nulls(rows)
+        routes = np.full(len(given), SINGLE_TEST)
+        if model:
+            logs[rows], routes = fast(lines, given, model)
+        for row in np.flatnonzero(routes == SINGLE_TEST):
+            sample = [line[row] for line in lines]
+            try:
+                summary = Summary(*sample[:2], **{spread: sample[2]}) if spread else None
+                result = single_tests.normal_mean(summary or sample, given[row], **options)
+                logs[rows.start + row] = log_of(result)
+            except ExactBayesError as error:
+                raise source.blamed(rows.start + row, error) from None
+        tallies.append(np.bincount(routes, minlength=len(ROUTES)))
+
+    in_blocks(work, len(source), min(_MOST_ROWS, _BLOCK // source.width), workers)
+    return Scan(
+        f"mu = {exact_null}" if one else "mu is the mean given for the sample",
+        str(probe.posterior.prior),
+        str(probe.posterior.reference),
+        logs.reshape(source.shape),
+        np.array([[probe.dim], [probe.dim_null]], np.int32),
+        tuple(np.sum(tallies, axis=0).tolist()),
+        source.index,
+    )

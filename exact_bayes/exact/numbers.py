@@ -6,7 +6,6 @@ import re
 import sys
 from collections.abc import Hashable, Iterable, Mapping, Sequence, Set
 from decimal import Decimal
-from fractions import Fraction
 from typing import Any, SupportsFloat, TypeAlias
 
 import sympy as sp
@@ -25,6 +24,7 @@ _MISSING = {"", "nan", "na", "n/a", "none", "null", "<na>", "nat", "--"}
 # By a float's size in bytes: the most digits that are taken literally, and its machine epsilon.
 _FLOAT_KINDS = {2: (3, 2.0**-10), 4: (6, 2.0**-23), 8: (12, sys.float_info.epsilon)}
 _LARGEST_DENOMINATOR = 10**4
+MAX_ENTRIES = 10**7
 
 
 def _from_decimal(value: Decimal, what: str) -> sp.Expr:
@@ -41,6 +41,21 @@ def _float_kind(value: object) -> tuple[int, float]:
     return _FLOAT_KINDS[min(getattr(value, "itemsize", 8), 8)]
 
 
+def _last_convergent(top: int, bottom: int, largest: int) -> tuple[int, int]:
+    """The last convergent of top / bottom whose denominator is at most `largest`.
+
+    A fraction as near as the tolerance asks is always a convergent. `Fraction.limit_denominator`
+    finds it too, but would take most of the time that reading a long sample does.
+    """
+    p, q, earlier_p, earlier_q = 1, 0, 0, 1
+    while bottom:
+        whole, rest = divmod(top, bottom)
+        if (next_q := whole * q + earlier_q) > largest:
+            break
+        p, q, earlier_p, earlier_q, top, bottom = whole * p + earlier_p, next_q, p, q, bottom, rest
+    return p, q
+
+
 def _from_float(value: Any, what: str) -> sp.Expr:
     literal_digits, epsilon = _float_kind(value)
     text = str(value) if getattr(value, "itemsize", 8) < 8 else repr(float(value))
@@ -49,11 +64,12 @@ def _from_float(value: Any, what: str) -> sp.Expr:
     if decimal.is_finite() and significant > literal_digits:
         tolerance = 4 * epsilon * max(1.0, abs(float(value)))
         largest = min(_LARGEST_DENOMINATOR, int(math.sqrt(0.001 / tolerance)))
-        if largest >= 1:
-            binary = Fraction(float(value))
-            meant = binary.limit_denominator(largest)
-            if meant and abs(meant - binary) <= tolerance:
-                return sp.Rational(meant.numerator, meant.denominator)
+        top, bottom = float(value).as_integer_ratio()
+        p, q = _last_convergent(top, bottom, largest)
+        if p and q and abs(top * q - p * bottom) / (bottom * q) <= tolerance:
+            return sp.Rational(p, q)
+    if decimal.is_finite():
+        return sp.Rational.from_coprime_ints(*decimal.as_integer_ratio())
     return _from_decimal(decimal, what)
 
 
@@ -224,6 +240,8 @@ def listed(values: Any, what: str) -> list[Any]:
     """Return the items of a sequence, an array or a Series, in order and in their own types."""
     if not is_collection(values) or isinstance(values, Mapping | Set):
         raise InputError(f"{_capital(what)} must be a sequence, not {values!r:.60}.")
+    if isinstance(values, range):  # it may be longer than memory
+        require_at_most(len(values), MAX_ENTRIES, f"entries in {what}")
     if isinstance(values, sp.MatrixBase) and 1 not in values.shape:
         return values.tolist()
     return list(values.to_numpy() if hasattr(values, "to_numpy") else values)

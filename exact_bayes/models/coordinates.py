@@ -194,6 +194,9 @@ class Reparameterised(Posterior):
     def _draw(self, rng: "Generator", count: int) -> "ndarray":
         return self._carried(self._base._draw(rng, count))
 
+    def _sample(self, rng: "Generator", count: int) -> "ndarray":
+        return self._carried(self._base._sample(rng, count))
+
     def _read_statement(self, source: object) -> "Statement":
         new = tuple(self._changes)
         both = Space.product([Space(new, (REAL,) * len(new)), self._base._space])

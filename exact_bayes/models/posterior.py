@@ -98,6 +98,10 @@ class Posterior:
         """Return `count` rows of draws, a column for each coordinate."""
         raise NotImplementedError
 
+    def _sample(self, rng: "Generator", count: int) -> "ndarray":
+        """Return about `count` draws that follow the density faithfully, as `_draw` need not."""
+        return self._draw(rng, count)
+
     def _describe(self) -> str:
         """The call that builds this, for `repr`."""
         raise NotImplementedError
@@ -399,6 +403,12 @@ class Product(Posterior):
         if self._reference is not None:
             return super()._surprise
         return ProductSurprise(tuple(factor._surprise for factor in self.factors))
+
+    def _sample(self, rng: "Generator", count: int) -> "ndarray":
+        import numpy
+
+        parts = [factor._sample(rng, count) for factor in self.factors]
+        return numpy.hstack([part[: min(map(len, parts))] for part in parts])
 
     def _prefixed_fields(self, prefix: str) -> dict[str, Any]:
         return {"factors": tuple(factor._prefixed(prefix) for factor in self.factors)}

@@ -1,0 +1,46 @@
+"""The figure of a batch."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from exact_bayes.exact.errors import InputError
+from exact_bayes.plot.axes import axes_for, expect
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from exact_bayes.batch import Scan
+
+_MOST_POINTS = 3000
+
+
+def qq(scan: "Scan", ax: "Axes | None" = None) -> "Axes":
+    """Draw a batch's sev against uniform quantiles, as -log10, with a pointwise 95% band.
+
+    Rows with no sev are left out. Of very many rows, the smallest values are all drawn and the
+    rest are thinned.
+
+    >>> from exact_bayes import batch
+    >>> qq(batch.hardy_weinberg([[5, 5, 10], [298, 489, 213]])).get_ylabel()
+    'observed -log10(sev)'
+    """
+    from scipy.special import betaincinv
+
+    from exact_bayes.batch import Scan
+
+    logs = np.ravel(np.asarray(expect(scan, Scan, "a function of exact_bayes.batch").log10_sev))
+    logs = np.sort(logs[~np.isnan(logs)])
+    if not (count := len(logs)):
+        raise InputError("No row of this batch has a sev, which needs a sharp hypothesis.")
+    ranks, ax = np.unique(np.geomspace(1, count, _MOST_POINTS).round().astype(int)), axes_for(ax)
+    expected = -np.log10(ranks / (count + 1))
+    low, high = (-np.log10(betaincinv(ranks, count + 1 - ranks, q)) for q in (0.975, 0.025))
+    ax.fill_between(
+        expected, low, high, color="grey", alpha=0.25, linewidth=0, label="95% band if H holds"
+    )
+    ax.plot(expected, expected, color="grey", linewidth=0.8)
+    ax.plot(expected, -logs[ranks - 1], ".", markersize=4, label=f"{count:,} rows")
+    ax.set(xlabel="expected -log10(sev)", ylabel="observed -log10(sev)")
+    ax.legend(fontsize="small", loc="upper left")
+    return ax

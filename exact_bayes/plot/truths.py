@@ -1,0 +1,56 @@
+"""The figure of truth functions and their convolution."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import sympy as sp
+
+from exact_bayes.exact.errors import InputError
+from exact_bayes.exact.sign import as_float
+from exact_bayes.fbst import EValue
+from exact_bayes.plot.axes import axes_for, expect
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_MOST_PARTS = 6
+_POINTS = 60
+
+
+def _top(result: EValue) -> float:
+    top = as_float(result.surprise._peak.level)
+    if not np.isfinite(top):
+        raise InputError(
+            "This surprise is unbounded, so it cannot be drawn as a share of its maximum."
+        )
+    return top
+
+
+def truth(result: EValue, ax: "Axes | None" = None) -> "Axes":
+    """Draw the truth function W against the surprise, and mark the e-value W(s*) on it.
+
+    For a composite hypothesis, draw each part's truth function (the first six) and their
+    convolution.
+
+    >>> from exact_bayes import hardy_weinberg
+    >>> truth(hardy_weinberg([5, 5, 10]) & hardy_weinberg([1, 10, 9])).get_ylabel()
+    'W'
+    """
+    several = len(expect(result, EValue, "evalue or a named test").parts) > 1
+    curves = {f"parts[{i}]": part for i, part in enumerate(result.parts[:_MOST_PARTS]) if several}
+    curves["convolution" if several and len(result.models) > 1 else "W"] = result
+    gaps = {label: _top(one) - as_float(one._best.level) for label, one in curves.items()}
+    widest = max(result.dim + 4.0, *(1.15 * gap for gap in gaps.values() if gap < 600))
+    grid, ax = min(widest, 690) * np.linspace(0, 1, _POINTS) ** 1.5, axes_for(ax)
+    for label, one in curves.items():
+        exact = one.method == "exact sum"
+        steps = np.linspace(0, grid[-1], 10 * _POINTS) if exact else grid
+        tails = [float(one._truth.tail(sp.Rational(_top(one) - gap), 24).below) for gap in steps]
+        style = {"color": "black", "linewidth": 2} if one is result else {}
+        (line,) = ax.plot(np.exp(-steps), tails, label=f"{label}: e-value {one:.3g}", **style)
+        ax.plot(np.exp(-gaps[label]), float(one), "o", color=line.get_color())
+    ax.set(
+        xscale="log", xlabel="surprise, as a share of its maximum", ylabel="W", ylim=(-0.03, 1.03)
+    )
+    ax.legend(fontsize="small")
+    return ax

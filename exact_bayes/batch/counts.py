@@ -14,7 +14,8 @@ from exact_bayes.batch.deviance import deviance, fit_of
 from exact_bayes.batch.scan import Scan, log_of
 from exact_bayes.batch.source import Source
 from exact_bayes.batch.tails import ROUTES, SINGLE_TEST, Law, log_tail
-from exact_bayes.exact.errors import ExactBayesError
+from exact_bayes.exact.errors import ExactBayesError, InputError
+from exact_bayes.exact.names import find_name
 from exact_bayes.exact.numbers import is_collection
 from exact_bayes.fbst.named.counts import read_alphas
 from exact_bayes.fbst.named.factorisations import Factorisation
@@ -50,12 +51,24 @@ class Priors:
             return (NAMED_ALPHAS[alphas],) * size if isinstance(alphas, str) else tuple(alphas)
 
         prior, below = read_alphas(prior, size, locate), None
-        if reference is None:
-            below = by_cell(prior if isinstance(prior, str) else "flat")
-        elif known_name(reference) or is_collection(reference) or isinstance(reference, Dirichlet):
-            reference = read_alphas(reference, size, locate, "reference")
-            below = by_cell(reference) if isinstance(reference, str) or all(reference) else None
         above = by_cell(prior)
+        if isinstance(reference, str) and (known_name(reference) or reference.strip().isalpha()):
+            names = [*NAMED_ALPHAS, "prior"]
+            reference = find_name(known_name(reference) or reference, names, "reference")
+            if reference != "prior":
+                below = by_cell(reference)
+            elif isinstance(prior, str) or all(above):
+                below = above
+        elif reference is None:
+            below = by_cell(prior if isinstance(prior, str) else "flat")
+        elif is_collection(reference) or isinstance(reference, Dirichlet):
+            reference = read_alphas(reference, size, locate, "reference")
+            below = by_cell(reference)
+            if not all(below):
+                raise InputError(
+                    "The reference has an alpha of 0. Its alphas must be positive; for all of them "
+                    "0, use reference='maxent'."
+                )
         rational = all(alpha.is_Rational for alpha in {*above, *(below or ())})
         return cls(prior, reference, above, below if rational else None)
 
@@ -191,7 +204,8 @@ class CountScan:
             if self.parts:
                 dims[:, block] = own_dims.take(places, axis=1)
 
-        in_blocks(work, len(source), _BLOCK // source.width, workers)
+        share = max(_CHUNK, -(-len(source) // workers) * source.width)
+        in_blocks(work, len(source), min(_BLOCK, share) // source.width, workers)
         prior, reference = self.priors.described()
         tally = tuple(np.sum(tallies, axis=0).tolist())
         return Scan(

@@ -63,6 +63,8 @@ def hardy_weinberg(
     if hasattr(counts, "items"):
         columns, layout = _by_label(counts)
         source, labels = Source.of_columns(list(columns.values())), list(columns)
+    elif isinstance(counts, list | tuple) and any(hasattr(site, "items") for site in counts[:1]):
+        raise InputError("To have these sites read by label, put them in one DataFrame.")
     else:
         array = as_array(counts, "the genotype counts")
         if array.shape[-1:] != (3,):

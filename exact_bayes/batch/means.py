@@ -5,13 +5,15 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from sympy import Expr
 
 from exact_bayes.batch.blocks import in_blocks, read_threads
-from exact_bayes.batch.moments import ROUNDING, Moments, as_meant, of_samples, of_summaries
+from exact_bayes.batch.moments import ROUNDING, Moments, as_meant, exactly, of_samples, of_summaries
 from exact_bayes.batch.scan import Scan, log_of
 from exact_bayes.batch.source import Source, as_array
 from exact_bayes.batch.tails import ROUTES, SINGLE_TEST, Law, log_tail
 from exact_bayes.batch.tails.gamma import log_upper
+from exact_bayes.batch.tails.law import UNDERFLOW
 from exact_bayes.exact.errors import ExactBayesError, InputError
 from exact_bayes.exact.numbers import Number, labelled, read_number, read_positive
 from exact_bayes.exact.sign import as_float
@@ -23,7 +25,9 @@ from exact_bayes.models.scaled import NormalGamma, ScaledSurprise
 _BLOCK = 2**19  # observations
 _MOST_ROWS = 2**15
 _ALLOWED = 4e-11  # the most that rounded data may move a tail, as a share of it
+_TINY = 1e-280  # a smaller square may have lost digits to underflow
 _STEEPEST = 8  # above the true 1: the shorter step leaves room for the pole right of 0
+_PLAIN = set("iuf")  # the kinds of array whose short decimals a float64 keeps
 _SUMMARY = {"n": "n", "count": "n", "mean": "mean", "sd": "sd", "std": "sd"}
 _SUMMARY |= {"var": "variance", "variance": "variance"}
 
@@ -62,11 +66,13 @@ class _Model:
             y = np.where((size + self.shift > 0) & (size > 0), size * np.log1p(ratio), np.nan)
             error = error + squares_error / squares
             error *= np.where(ratio > 1, 1 / np.log1p(ratio), 1)
-            y[~((squares > 1e-280) & (squares < np.inf))] = np.nan
+            y[~((squares > _TINY) & (squares < np.inf))] = np.nan
         else:
             y = weight * gap**2 / (2 * self.variance)
-        error *= np.where(y < 800, np.maximum(y, 1), 1)  # past that, only the logarithm is given
-        return y, ~((error <= _ALLOWED) & np.isfinite(y) & ((y > 0) | (gap == 0)))
+        error *= np.where(
+            y < UNDERFLOW + 50, np.maximum(y, 1), 1
+        )  # past that, only the logarithm is given
+        return y, ~((error <= _ALLOWED) & np.isfinite(y) & ((gap**2 > _TINY) | (gap == 0)))
 
     def log_tail(self, count: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         if self.variance is not None:
@@ -84,6 +90,8 @@ def _model(posterior: Any, count: int, prior: object, sd: Number | None) -> _Mod
         return None
     if isinstance(surprise, NormalSurprise):
         variance = as_float(read_positive(sd, "sd") ** 2)
+        if not _TINY < variance < np.inf:
+            return None
         if isinstance(prior, Normal):
             weight = variance / as_float(prior.variance)
             return _Model(weight, as_float(prior.mean), variance=variance)
@@ -94,6 +102,53 @@ def _model(posterior: Any, count: int, prior: object, sd: Number | None) -> _Mod
         weight, mean, squares = map(as_float, (prior.weight, prior.mean, 2 * prior.rate))
         return replace(model, weight=weight, mean=mean, squares=squares)
     return model
+
+
+@dataclass(frozen=True)
+class _Block:
+    """Some samples and the means tested, as given. Summaries name their measure of `spread`."""
+
+    lines: Any
+    spread: str | None
+    means: np.ndarray
+    common_mean: Expr | None
+
+    def sample(self, row: int) -> object:
+        """Return one sample as the single test takes it."""
+        values = [line[row] for line in self.lines]
+        return Summary(*values[:2], **{self.spread: values[2]}) if self.spread else values
+
+    def _moments(self, model: _Model, null: np.ndarray) -> Moments:
+        def doubt(moments: Moments) -> np.ndarray:
+            return np.ones(len(null), bool) if self.spread else model.level(moments, null)[1]
+
+        lines, whole = self.lines, isinstance(self.lines, np.ndarray)
+        kinds = {line.dtype.kind for line in (self.means, *(lines[:1] if whole else lines))}
+        if self.spread:
+            return of_summaries(
+                lines, self.spread == "sd", null, doubt if kinds <= _PLAIN else None
+            )
+        samples = as_meant(lines.T) if whole else np.column_stack(list(map(as_meant, lines)))
+        return of_samples(samples, null, doubt if kinds <= _PLAIN else None)
+
+    def log_tail(self, model: _Model) -> tuple[np.ndarray, np.ndarray]:
+        """Return log ev and the route of each sample. Doubtful moments are worked out exactly."""
+        if self.common_mean is None:
+            null = as_meant(self.means)
+        else:
+            null = np.full(len(self.means), as_float(self.common_mean))
+        moments = self._moments(model, null)
+        y, doubtful = model.level(moments, null)
+        if doubtful.any():
+            for row in np.flatnonzero(doubtful).tolist():
+                try:
+                    found = exactly(self.sample(row), self.means[row])
+                except ExactBayesError:
+                    break  # the single test will raise it again, or an earlier row's
+                for line, value in zip(moments, found, strict=True):
+                    line[row] = value
+            y, doubtful = model.level(moments, null)
+        return model.log_tail(moments.n, np.where(doubtful, np.nan, y))
 
 
 def _read(data: Any) -> tuple[Source, str | None]:
@@ -166,32 +221,14 @@ def normal_mean(
     model = _model(probe.posterior, 100, prior, sd)
     logs, tallies = np.empty(len(source)), [np.zeros(len(ROUTES), int)]
 
-    def fast(lines: Any, given: np.ndarray, model: _Model) -> tuple[np.ndarray, np.ndarray]:
-        null = as_meant(given) if exact_null is None else np.full(len(given), as_float(exact_null))
-        whole = isinstance(lines, np.ndarray)
-        plain = all(line.dtype.kind in "iuf" for line in (given, *(lines[:1] if whole else lines)))
-
-        def doubt(moments: Moments) -> np.ndarray:
-            return np.ones(len(null), bool) if spread else model.level(moments, null)[1]
-
-        if spread:
-            moments = of_summaries(lines, spread == "sd", null, doubt if plain else None)
-        else:
-            samples = as_meant(lines.T) if whole else np.column_stack(list(map(as_meant, lines)))
-            moments = of_samples(samples, null, doubt if plain else None)
-        y, doubtful = model.level(moments, null)
-        return model.log_tail(moments.n, np.where(doubtful, np.nan, y))
-
     def work(rows: slice) -> None:
-        lines, given = source.read(rows), nulls(rows)
-        routes = np.full(len(given), SINGLE_TEST)
+        block = _Block(source.read(rows), spread, nulls(rows), exact_null)
+        routes = np.full(len(block.means), SINGLE_TEST)
         if model:
-            logs[rows], routes = fast(lines, given, model)
-        for row in np.flatnonzero(routes == SINGLE_TEST):
-            sample = [line[row] for line in lines]
+            logs[rows], routes = block.log_tail(model)
+        for row in np.flatnonzero(routes == SINGLE_TEST).tolist():
             try:
-                summary = Summary(*sample[:2], **{spread: sample[2]}) if spread else None
-                result = single_tests.normal_mean(summary or sample, given[row], **options)
+                result = single_tests.normal_mean(block.sample(row), block.means[row], **options)
                 logs[rows.start + row] = log_of(result)
             except ExactBayesError as error:
                 raise source.blamed(rows.start + row, error) from None

@@ -11,8 +11,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from exact_bayes.exact.errors import ExactBayesError
+from exact_bayes.exact.linear import to_expr
 from exact_bayes.exact.numbers import read_number
 from exact_bayes.exact.sign import as_float
+from exact_bayes.models.samples import read_sample
 
 ROUNDING = 2.0**-53
 _POWERS_OF_TEN = np.array([float(10**k) for k in range(23)])  # the ones that are exact
@@ -109,6 +111,13 @@ def of_samples(samples: np.ndarray, null: np.ndarray, doubtful: Doubt) -> Moment
     found.gap[rows], found.gap_error[rows] = exact.gap / scale, 0
     found.squares[rows], found.squares_error[rows] = exact.squares / scale**2, 0
     return found
+
+
+def exactly(data: object, null: object) -> tuple[float, ...]:
+    """Return the moments of one sample or summary, worked out exactly and then rounded."""
+    sample = read_sample(data)
+    gap = to_expr(sample.gram.mean[0][0]) - read_number(null, "the mean", symbolic=False)
+    return sample.count, as_float(gap), as_float(to_expr(sample.gram.residual[0][0])), 0, 0
 
 
 def of_summaries(columns: Sequence[Any], is_sd: bool, null: np.ndarray, doubtful: Doubt) -> Moments:

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from exact_bayes.fbst.result import EValue
 
 _LOG_10 = math.log(10)
+_TINIEST = 1e-312  # a smaller float has fewer than ten digits, so it is given as 0
 _BLOCK = 2**16
 _ROWS_SHOWN = 10
 
@@ -130,7 +131,7 @@ class Scan:
     @property
     def against(self) -> Any:
         """1 - ev, with digits of its own."""
-        return self._column("against", lambda: self._mapped(lambda logs: 0.0 - np.expm1(logs)))
+        return self._column("against", lambda: self._mapped(_complement))
 
     @property
     def sev(self) -> Any:
@@ -241,13 +242,14 @@ class Scan:
 
 
 def _exp(logs: np.ndarray) -> np.ndarray:
-    """Subnormal floats run out of digits, so those with fewer than ten become 0."""
     values = np.exp(logs, out=np.empty_like(logs))
-    values[logs < -719] = 0
+    values[logs < math.log(_TINIEST)] = 0
     return values
 
 
+def _complement(logs: np.ndarray) -> np.ndarray:
+    return np.where(logs > -_TINIEST, 0.0, -np.expm1(logs))
+
+
 def _to_base_10(logs: np.ndarray) -> np.ndarray:
-    scaled = logs / _LOG_10
-    scaled += 0.0  # so that there is no -0.0
-    return scaled
+    return np.where(logs > -_TINIEST, 0.0, logs / _LOG_10)

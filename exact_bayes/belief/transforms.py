@@ -116,8 +116,8 @@ def upper_cuts(probabilities: object, reference: object = None) -> MassFunction:
 def _checked(result: Any) -> Any:
     if not hasattr(type(result), "against"):
         raise InputError(
-            f"Expected the result of evalue or of a named test, not {result!r:.60}. A mass function "
-            "has the methods belief and plausibility."
+            f"Expected the result of evalue or of a named test, not {result!r:.60}. A mass "
+            "function has the methods belief and plausibility."
         )
     return result
 

@@ -1,6 +1,7 @@
 """Scans against the single tests, which work in ball arithmetic from exact numbers."""
 
 import math
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -10,7 +11,9 @@ from hypothesis import strategies as st
 
 import exact_bayes as eb
 from exact_bayes import batch
+from exact_bayes.batch.moments import as_meant
 from exact_bayes.batch.tails import Law, saddle, series, tabulated
+from exact_bayes.exact.numbers import read_number
 from tests.batch.samples import mixed
 
 DIGITS = {"rel": 5e-11, "abs": 0}
@@ -69,7 +72,8 @@ OPTIONS = [
     {},
     {"prior": "Jeffreys", "keep_empty": True},
     {"prior": 2.3, "reference": "maxent"},
-    {"prior": 0.12345678912345678 + 1},
+    {"prior": 1.12345678912345678},
+    {"prior": 0.5, "reference": "prior"},
 ]
 
 
@@ -84,7 +88,7 @@ def test_every_regime(name, shape, options):
 @pytest.mark.parametrize(("name", "shape"), [*MODELS, ("homogeneity", (6, 5))])
 @pytest.mark.parametrize("options", OPTIONS, ids=str)
 def test_every_regime_at_length(name, shape, options):
-    check(name, mixed(np.random.default_rng(1), shape, 150), **options)
+    check(name, mixed(np.random.default_rng(1), shape, 40), **options)
 
 
 def test_large_tables():
@@ -157,11 +161,13 @@ def samples(size):
 )
 def test_normal_means(size, options):
     scan = check("normal_mean", samples(size), **options)
-    assert scan.routes.get("single test", 0) <= 2
+    assert "single test" not in scan.routes
 
 
 def test_measurements_mean_what_they_mean_to_the_single_test():
     rows = [[0.1, 0.2, 0.6], [1e9 + 0.1, 1e9 + 0.2, 1e9 + 0.4], [1e200, 3e200, 4e200]]
+    check("normal_mean", [[1e-160, 3e-160, 4e-160]])
+    check("normal_mean", [[1e-160, 3e-160, 4e-160]], sd=1e-160)
     check("normal_mean", rows, mu=0.3)
     assert "single test" not in check("normal_mean", rows[1:2], mu=10**9).routes
     check("normal_mean", [["1/3", "20%", "1e-3"], ["0.3", "0.3000000000000000001", "0.3"]], mu=0.3)
@@ -170,9 +176,17 @@ def test_measurements_mean_what_they_mean_to_the_single_test():
         check("normal_mean", np.vstack([samples(40)[:3], np.arange(40) / 7]).astype(kind), False)
 
 
+def test_float32_is_read_as_the_single_test_reads_it():
+    rng = np.random.default_rng(4)
+    values = (rng.normal(size=3000) * 10.0 ** rng.integers(-14, 9, 3000)).astype(np.float32)
+    assert as_meant(values).tolist() == [float(Fraction(read_number(v))) for v in values]
+
+
 def test_summaries_and_a_mean_for_each_sample():
     columns = {"N": [3, 10**7, 25], "mean": [1.5, 0.101, 7], "std": [0.4, 2, 3]}
     means = [0, 0.1, 7]
     rows = zip(*columns.values(), means, strict=True)
     singles = [eb.normal_mean(eb.Summary(*row), mu) for *row, mu in rows]
-    assert_agree(batch.normal_mean(columns, means), singles)
+    scan = batch.normal_mean(columns, means)
+    assert_agree(scan, singles)
+    assert "single test" not in scan.routes

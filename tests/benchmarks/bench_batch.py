@@ -1,7 +1,7 @@
 """Scans beside the compiled exact tests, sampling, and the chi-square and t tests of SciPy.
 
-Times are for one row. A peer that is too slow to do every row does the share that its name says,
-and its time is not scaled up, so the true speed-up is that many times the one shown.
+Times are for one row. Sampling does one site in 10,000 and its time is not scaled up, so its true
+speed-up is 10,000 times the one shown. The note on each case gives the share of each route.
 """
 
 import shutil
@@ -72,22 +72,21 @@ def all_distinct(rng, counts):
 
 
 def genome_cases(rng):
-    for people, share in ((2500, 1), (500_000, 200)):
+    for people, sites in ((2500, SITES), (500_000, 5000)):  # as many as plink2 has room for
         counts, name = spectrum(rng, SITES, people), f"Hardy-Weinberg, 10^6 sites of {people:,}"
-        part, some = counts[::share], f" on 1 site in {share}" * (share > 1)
-        case = partial(scan_case, test=batch.hardy_weinberg, data=counts)
+        case, part = partial(scan_case, test=batch.hardy_weinberg, data=counts), counts[:sites]
         with tempfile.TemporaryDirectory() as folder:
             peers = {
-                f"snphwe{some}": partial(snphwe, part.tolist()),
-                f"plink2 --hardy{some}": plink(folder, part, people),
+                "snphwe": partial(snphwe, part.tolist()),
+                "plink2 --hardy": plink(folder, part, people),
             }
-            yield case(name, peers=peers, target=2)
+            yield case(name.replace("10^6", f"{sites:,}"), data=part, peers=peers, target=2)
         peers = {"sampling 1 site in 10,000": partial(sampling, counts[::10_000])}
         yield case(f"{name}, beside sampling", peers=peers, target=1)
         yield case(f"{name}, one thread", threads=1)
         yield case(f"{name}, sev", read="sev")
         yield case(f"{name}, one-sided", alternative="excess")
-    for sites, missing in ((1, 0), (100, 0), (10**4, 0), (SITES, 0.02), (10 * SITES, 0)):
+    for sites, missing in ((10, 0), (100, 0), (10**4, 0), (SITES, 0.02), (10 * SITES, 0)):
         counts = spectrum(rng, sites, 2500, missing)
         name = f"Hardy-Weinberg, {sites:,} sites of 2,500" + ", 2% missing" * bool(missing)
         yield scan_case(

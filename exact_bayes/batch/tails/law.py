@@ -9,9 +9,16 @@ from scipy import special
 
 #: The relative error that a method may leave in either tail.
 TOLERANCE = 1e-11
+#: A tail below exp(-UNDERFLOW) is no float, so only its logarithm needs the digits.
+UNDERFLOW = 750
 
 _STIRLING = (1 / 12, -1 / 360, 1 / 1260, -1 / 1680, 1 / 1188, -691 / 360360, 1 / 156)
 _LOG_ROOT_2PI = math.log(2 * math.pi) / 2
+
+
+def leeway(logs: np.ndarray) -> np.ndarray:
+    """Return the error allowed in the logarithm of the upper tail, in units of the tolerance."""
+    return np.where(logs < -UNDERFLOW, -logs, np.minimum(1, -logs))
 
 
 def horner(coefficients: tuple[float, ...], x: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ That pole's share of the rule's error is known, so the contour may pass as near 
 
 import numpy as np
 
-from exact_bayes.batch.tails.law import TOLERANCE
+from exact_bayes.batch.tails.law import TOLERANCE, leeway
 
 Real = np.ndarray | float
 
@@ -39,5 +39,6 @@ def settled(
     part = np.where(upper, -total, total) + share
     own = np.log(part) + unit  # of the upper tail if the pole is right of the contour
     tail = np.exp(own)
-    doubt = (error / part + 4e-16) * np.maximum(1, tail / (1 - tail))
-    return np.where((doubt <= TOLERANCE) & (own < 0), np.where(upper, own, np.log1p(-tail)), np.nan)
+    logs = np.where(upper, own, np.log1p(-tail))
+    doubt = (error / part + 4e-16) * np.where(upper, 1, tail / (1 - tail))
+    return np.where((doubt <= TOLERANCE * leeway(logs)) & (part > 0) & (own < 0), logs, np.nan)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from exact_bayes.batch.tails.law import TOLERANCE, Law
+from exact_bayes.batch.tails.law import TOLERANCE, Law, leeway
 from exact_bayes.batch.tails.parabola import nodes, settled
 
 _LENGTHS = (20, 28, 42, 64, 100, 160, 260)
@@ -57,7 +57,7 @@ def _refined(law: Law) -> np.ndarray:
         most = max(1, _MOST_VALUES // (length * len(law.shifts)))
         for rows in (left[start : start + most] for start in range(0, len(left), most)):
             logs = _rule(law.take(rows), focus[rows], scale[rows], power[rows], length)
-            allowed = TOLERANCE * np.minimum(1, -logs) - 4e-15 * logs
+            allowed = TOLERANCE * leeway(logs)
             found[rows] = np.where(abs(logs - last[rows]) <= allowed, logs, np.nan)
             last[rows] = logs
         left = left[np.isnan(found[left])]

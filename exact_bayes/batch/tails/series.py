@@ -7,10 +7,11 @@ import numpy as np
 from flint import fmpq, fmpq_poly
 
 from exact_bayes.batch.tails.gamma import log_density, log_upper
-from exact_bayes.batch.tails.law import Law
+from exact_bayes.batch.tails.law import UNDERFLOW, Law, leeway
 
 _LEAST_SIZE = 10
-_LAST_TERMS = 3e-14  # at most, as a share of the smaller tail
+_MOST_VALUES = 2**18  # in the arrays for one batch of rows
+_LAST_TERMS = 1e-12  # the most that the last two terms may add, as a share of the smaller tail
 
 
 @lru_cache(maxsize=256)
@@ -55,16 +56,16 @@ def _mixture(law: Law, length: int) -> np.ndarray:
     total = weights.sum(axis=0)
     logs = base + np.log1p(change / total)
     # The weights' own sum may cancel too, and the steps carry the rounding of log Q.
-    rounding = 1e-17 * (bulk * (1 + law.power) + abs(change) * abs(weights).sum(axis=0) / total)
+    rounding = 3e-16 * (bulk * (1 + law.power) + abs(change) * abs(weights).sum(axis=0) / total)
     error = (last + rounding) / abs(total + change)
-    return np.where((total > 0) & (error <= _LAST_TERMS * np.minimum(1, -logs)), logs, np.nan)
+    return np.where((total > 0) & (error <= _LAST_TERMS * leeway(logs)), logs, np.nan)
 
 
 def log_tail(law: Law) -> np.ndarray:
     """Return log P(Y >= y), or NaN where the series does not settle."""
-    length, reach = (12, 0.4) if len(law.shifts) <= 6 else (28, 1.5)
+    length, reach = (12, 0.75) if len(law.shifts) <= 16 else (28, 1.5)
     least = np.where(law.sizes > 0, law.sizes, np.inf).min(axis=0)
-    chosen = (least >= _LEAST_SIZE) & (law.y <= reach * least)
+    chosen = (least >= _LEAST_SIZE) & (law.y <= reach * least * (1 + (law.y > UNDERFLOW)))
     return law.where(
-        chosen, lambda part: _mixture(part, length), 2**17 // (length + len(law.shifts))
+        chosen, lambda part: _mixture(part, length), _MOST_VALUES // (length + len(law.shifts))
     )

@@ -98,11 +98,13 @@ def distinct_cases(rng):
     f = rng.uniform(0.05, 0.5, 300_000)
     shares = np.column_stack([f * f, 2 * f * (1 - f), (1 - f) ** 2])
     common = rng.multinomial(rng.integers(500, 100_000, len(f)), shares)
+    scan = spectrum(rng, 500_000, 500_000, missing=0.02)
     rare = np.column_stack([rng.integers(0, top, 300_000) for top in (20, 300, 100_000)])
     for name, counts, target in [
         ("counts of 20 or more, near equilibrium", common[common.min(axis=1) >= 20], 1 / 2),
         ("counts of 20 or more, far from it", rng.integers(20, 5000, (300_000, 3)), 1 / 2),
-        ("a count under 20", rare, 1 / 5),
+        ("a count under 20, near equilibrium", scan[scan.min(axis=1) < 20], 1 / 5),
+        ("a count under 20, far from it", rare, 1 / 5),
         ("every regime", mixed(rng, (3,), 40_000), 1 / 5),
     ]:
         rows = all_distinct(rng, counts)

@@ -28,7 +28,13 @@ def _from_frame(frame: Any) -> tuple[Source, Contingency]:
     if frame.columns.nlevels == 1 and frame.index.nlevels > 1:
         if not frame.index.is_unique:
             raise InputError(f"The row {frame.index[frame.index.duplicated()][0]} appears twice.")
-        frame = frame.unstack(fill_value=0, sort=False).swaplevel(axis=1)
+        # unstack(sort=False) mixes up the rows in pandas 2.2, so sort and then restore the order.
+        tables, rows = frame.index.droplevel(-1).unique(), frame.index.unique(-1)
+        frame = (
+            frame.unstack(fill_value=0)
+            .swaplevel(axis=1)
+            .loc[tables, list(product(rows, frame.columns))]
+        )
     if frame.columns.nlevels != 2:
         raise InputError(
             "This DataFrame does not say which cell of which table a count is in. Label its "

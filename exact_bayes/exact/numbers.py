@@ -230,7 +230,7 @@ def labelled(values: object, what: str) -> dict[Hashable, Any]:
 def is_collection(value: object) -> bool:
     """Is `value` several values, and not one number or one piece of text?"""
     return (
-        isinstance(value, Iterable)
+        isinstance(value, Iterable | sp.MatrixBase)
         and not isinstance(value, str | bytes)
         and getattr(value, "ndim", 1) > 0
     )

@@ -135,6 +135,12 @@ class _Bracketed(Ordered):
         return self.unknown, (sp.Eq(self.function, 0, evaluate=False),)
 
 
+def _may_vanish(function: sp.Expr, unknown: sp.Symbol, bits: int) -> bool:
+    with working(bits):
+        value = ball(function, {unknown: arb(0)})
+        return bool(value.is_finite() and value.contains(0))
+
+
 def root_between(
     function: sp.Expr, unknown: sp.Symbol, low: sp.Rational, high: sp.Rational
 ) -> sp.Expr:
@@ -146,8 +152,7 @@ def root_between(
     >>> root_between(sp.cos(x) - x, x, sp.S.Zero, sp.S.One)
     Implicit(0.739085133215161)
     """
-    if sign(low) <= 0 <= sign(high):  # no ball has correct leading bits around 0
-        with working(256):
-            if ball(function, {unknown: arb(0)}).is_zero():
-                return sp.S.Zero
+    # No ball has right leading bits around 0, so a root that is 0 to 300 digits is taken as 0.
+    if sign(low) <= 0 <= sign(high) and all(_may_vanish(function, unknown, n) for n in (96, 1024)):
+        return sp.S.Zero
     return ImplicitNumber(_Bracketed(function, unknown, low, high), 0)

@@ -1,5 +1,6 @@
 """The e-value of any hypothesis about any posterior."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from itertools import product
@@ -80,13 +81,15 @@ def read_hypothesis(posterior: Posterior, source: Any) -> Claim:
     else:
         given = at(source)
     statement = read(given)
-    return Claim(
-        posterior,
-        " ".join(source.split())
-        if isinstance(source, str)
-        else str(given if isinstance(given, Statement) else statement),
-        statement,
+    if not isinstance(source, str):
+        return Claim(
+            posterior, str(given if isinstance(given, Statement) else statement), statement
+        )
+    typed = set(re.findall(r"(?<![A-Za-z_`])(pi|π|e)(?![\w`]|[+-]\d)", source)).difference(
+        space.names
     )
+    notes = tuple(f"{name} was read as the constant." for name in sorted(typed))
+    return Claim(posterior, " ".join(source.split()), statement, notes=notes)
 
 
 def _read_names(model: Discrete, source: Any) -> Claim:

@@ -9,6 +9,7 @@ import sympy as sp
 from exact_bayes.exact.errors import InputError
 from exact_bayes.exact.lazy import cached_property
 from exact_bayes.exact.limits import require_at_most
+from exact_bayes.exact.precision import LOCK
 from exact_bayes.fbst.groups import connected
 from exact_bayes.fbst.optimum.found import EMPTY, Optimum, of_product, of_union
 from exact_bayes.models.discrete import Discrete
@@ -29,7 +30,8 @@ def optimum_of(models: Sequence[Posterior], statement: "Statement") -> Optimum:
         return among(models[0], statement)
     from exact_bayes.fbst.optimum.solve import maximise
 
-    return maximise(models, statement)
+    with LOCK:  # SymPy's algebra may evaluate numbers, in mpmath's global context
+        return maximise(models, statement)
 
 
 def peak_of(model: Posterior) -> Optimum:
@@ -39,7 +41,8 @@ def peak_of(model: Posterior) -> Optimum:
     if "_peak" not in (memo := vars(model._surprise)):
         from exact_bayes.fbst.optimum.solve import of_clause
 
-        memo["_peak"] = of_clause([model], [])
+        with LOCK:
+            memo["_peak"] = of_clause([model], [])
     return memo["_peak"]
 
 

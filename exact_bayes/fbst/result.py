@@ -11,7 +11,7 @@ from exact_bayes.exact.display import SHOWN_DIGITS, Displayed, Table
 from exact_bayes.exact.errors import InputError, UndecidedError
 from exact_bayes.exact.lazy import cached_property
 from exact_bayes.exact.numbers import Number, read_number, read_probability
-from exact_bayes.exact.precision import bits_for, working
+from exact_bayes.exact.precision import LOCK, bits_for, working
 from exact_bayes.exact.sign import sign
 from exact_bayes.exact.sums import plain_sum
 from exact_bayes.fbst.convolution import truth_of
@@ -127,7 +127,8 @@ class EValue(ActsAsNumber, Displayed):
         tail = self._tail(self.digits)
         if tail.below.is_zero() or tail.above.is_zero():
             return sp.Integer(int(tail.above.is_zero()))
-        return closed_form(list(self._evaluation.models.values()), self._truth, self._best)
+        with LOCK:
+            return closed_form(list(self._evaluation.models.values()), self._truth, self._best)
 
     def _sev(self, digits: int) -> arb | None:
         codim = self._best.codim

@@ -149,7 +149,7 @@ def _of_density(model: Density, kept: Kept) -> Posterior | None:
 
 
 def _integrated(kernel: sp.Expr, y: sp.Symbol, bounds: tuple[sp.Expr, sp.Expr]) -> sp.Expr | None:
-    """Return the log of the integral of exp(kernel) over y, up to a constant, if it is elementary."""
+    """Return the log of the integral of exp(kernel) over y, up to a constant, if it is closed."""
     rest, own = kernel.as_independent(y, as_Add=True)
     logged = sp.Dummy("log", real=True)
     own = own.xreplace({sp.log(y): logged})

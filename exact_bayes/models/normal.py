@@ -24,7 +24,7 @@ from exact_bayes.mellin import LogTerm, RatioTerm, Transform
 from exact_bayes.models import gram as matrices
 from exact_bayes.models.gram import Gram, Matrix, as_sympy
 from exact_bayes.models.posterior import Posterior, Reference, call_text, numbers_only
-from exact_bayes.models.samples import read_sample
+from exact_bayes.models.samples import Summary, read_sample
 from exact_bayes.models.space import REAL, Space, Values, coordinate
 from exact_bayes.models.surprise import Surprise
 
@@ -180,7 +180,7 @@ class Normal(_KnownNoise):
 
     def update(self, data: object, sd: Number) -> "Normal":
         """Return the posterior after measurements, each with the known standard deviation `sd`."""
-        sample = read_sample(data if is_collection(data) or hasattr(data, "_sample") else [data])
+        sample = read_sample(data if is_collection(data) or isinstance(data, Summary) else [data])
         weight = sample.count / read_positive(sd, "sd", symbolic=True) ** 2
         variance = 1 / (1 / self.variance + weight)
         mean = variance * (self.mean / self.variance + weight * to_expr(sample.gram.mean[0][0]))

@@ -12,6 +12,7 @@ from exact_bayes.exact.display import decimal, escape_html
 from exact_bayes.exact.errors import InputError
 from exact_bayes.exact.lazy import cached_property
 from exact_bayes.exact.names import find_name, listing
+from exact_bayes.exact.precision import LOCK
 from exact_bayes.exact.sign import sign
 from exact_bayes.exact.sums import difference
 from exact_bayes.models.boundary import substituted
@@ -257,14 +258,16 @@ class Posterior:
 
     @cached_property
     def _surprise(self) -> Surprise:
-        closed = self._closed_surprise(self.reference)
-        return closed or FormulaSurprise(self._space, self.log_density - self._log_reference)
+        with LOCK:
+            closed = self._closed_surprise(self.reference)
+            return closed or FormulaSurprise(self._space, self.log_density - self._log_reference)
 
     @cached_property
     def _offset(self) -> sp.Expr:
         """log s less the level."""
         centre = self._centre
-        log_surprise = substituted(self.log_density - self._log_reference, centre)
+        with LOCK:
+            log_surprise = substituted(self.log_density - self._log_reference, centre)
         return difference(log_surprise, self._surprise.level(centre))
 
     def __mul__(self, other: object) -> "Posterior":

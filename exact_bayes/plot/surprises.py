@@ -62,7 +62,7 @@ def _shade(ax: "Axes", x: np.ndarray, y: np.ndarray, excess: np.ndarray) -> None
     if excess.max() > 0:
         ax.contourf(x, y, excess, [0, np.inf], colors=["C0"], alpha=0.25)
         ax.contour(x, y, excess, [0], colors=["C0"])
-    ax.fill([], [], facecolor=("C0", 0.25), edgecolor="C0", label="tangent set and its rim")
+    ax.fill([], [], color="C0", alpha=0.4, label="tangent set and its rim")
 
 
 def _finish(ax: "Axes", result: EValue) -> "Axes":

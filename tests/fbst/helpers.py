@@ -44,16 +44,16 @@ def assert_sampled(result, log_surprises, log_s_star):
 def beta_evalue(a, b, p, powers=None):
     """The two tails of Beta(a, b) outside the level set of x^i (1 - x)^j through p."""
     i, j = powers or (a - 1, b - 1)
-    p, mode = MP.mpf(p), MP.mpf(i) / (i + j)
+    odds, mode = MP.log(MP.mpf(p) / (1 - MP.mpf(p))), MP.log(MP.mpf(i) / j)
 
-    def excess(x):
-        return i * MP.log(x / p) + j * MP.log((1 - x) / (1 - p))
+    def height(u):  # at the log odds u
+        return i * u - (i + j) * MP.log1p(MP.exp(u))
 
-    low, high = (mode, MP.mpf(1)) if p < mode else (MP.mpf(0), mode)
-    for _ in range(220):
-        middle = (low + high) / 2
-        low, high = (middle, high) if (excess(middle) > 0) == (p < mode) else (low, middle)
-    left, right = sorted([p, low])
+    near, far = mode, MP.mpf(10**4 if odds < mode else -(10**4))
+    for _ in range(200):
+        middle = (near + far) / 2
+        near, far = (middle, far) if height(middle) > height(odds) else (near, middle)
+    left, right = 1 / (1 + MP.exp(-min(odds, near))), 1 / (1 + MP.exp(max(odds, near)))
     return MP.betainc(a, b, 0, left, regularized=True) + MP.betainc(
-        b, a, 0, 1 - right, regularized=True
+        b, a, 0, right, regularized=True
     )

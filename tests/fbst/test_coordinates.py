@@ -66,3 +66,60 @@ def test_allele_frequency_and_inbreeding_as_coordinates():
 def test_a_change_must_be_one_to_one(new, cause):
     with pytest.raises(eb.ExactBayesError, match=cause):
         eb.Normal(1, 2).reparameterised(new)
+
+
+SLEEP = [1.2, 2.4, 1.3, 1.3, 0, 1, 1.8, 0.8, 4.6, 1.4]
+
+
+def test_the_marginal_e_value_of_a_mean_is_students_p_value():
+    full = eb.normal_mean(SLEEP)
+    marginal = eb.evalue(full.posterior.marginal("mu"), "mu = 0")
+    assert float(marginal) == pytest.approx(stats.ttest_1samp(SLEEP, 0).pvalue, rel=1e-12)
+    assert marginal < full
+    slope = eb.regression(range(10), SLEEP).posterior.marginal("b1")
+    expected = stats.linregress(range(10), SLEEP).pvalue
+    assert float(eb.evalue(slope, "b1 = 0")) == pytest.approx(expected, rel=1e-12)
+
+
+def density_at(model, *point):
+    return float(sp.exp(model.log_density.subs(zip(model.symbols, point, strict=True))))
+
+
+def test_closed_marginals_against_known_densities():
+    assert (eb.Dirichlet([6, 6, 11]) * eb.Gamma(2, 3)).marginal("p3") == eb.Beta(11, 12, name="p3")
+    assert eb.Dirichlet([1, 2, 3, 4]).marginal("p1", "p3").alphas == (1, 3, 6)
+    assert eb.MultivariateNormal([0, 1], [[2, 1], [1, 9]]).marginal("mu2") == eb.Normal(
+        1, 3, name="mu2"
+    )
+    sigma = eb.NormalGamma(0, 1, 2, 3).marginal("sigma")
+    assert density_at(sigma, 2) == pytest.approx(4 * stats.invgamma.pdf(4, 2, scale=3))
+    wishart = eb.NormalWishart([0, 2], 3, 5, [[3, 1], [1, 2]])
+    assert density_at(wishart.marginal("cov[2, 2]"), 1) == pytest.approx(
+        stats.invgamma.pdf(1, 2, scale=1)
+    )
+    assert density_at(wishart.marginal("mu2"), 1) == pytest.approx(
+        stats.t.pdf(1, 4, 2, (2 / 12) ** 0.5)
+    )
+    linear = eb.LinearModel([1, 2], [[2, 1], [1, 1]], 3, 4).marginal("b2", "sigma")
+    assert (linear.mean[0], linear.precision[0], linear.shape, linear.rate) == (2, R(1, 2), 3, 4)
+    joint = eb.Density(
+        "tau^1.5 * exp(-tau*mu^2 - 1.5*tau)", {"mu": ("-oo", "oo"), "tau": (0, "oo")}
+    )
+    assert density_at(joint.marginal("tau"), 1) == pytest.approx(stats.gamma.pdf(1, 2, scale=2 / 3))
+    assert density_at(joint.marginal("mu"), 1) == pytest.approx(
+        stats.t.pdf(1, 4, 0, (3 / 8) ** 0.5)
+    )
+
+
+def test_marginals_without_a_closed_form_are_estimated():
+    two = eb.Normal(1, 3, name="a") * eb.Normal(0, 4, name="b")
+    gap = eb.evalue(two.reparameterised({"d": "a - b", "s": "a + b"}).marginal("d"), "d = 6")
+    assert abs(float(gap) - 2 * stats.norm.sf(1)) < gap.error < 0.05
+    wedge = eb.Density("x + y", {"x": (0, 1), "y": (0, 1)}).marginal("x")  # x + 1/2
+    result = eb.evalue(wedge, "x = 0.5")
+    assert abs(float(result) - 0.375) < result.error
+
+
+def test_a_constant_in_a_hypothesis_is_pointed_out():
+    assert eb.evalue(eb.Normal(0, 1), "mu = 2e").notes == ("e was read as the constant.",)
+    assert not eb.evalue(eb.Normal(0, 1, name="pi"), "pi = 1e-3 + exp(1e3 - 1000)").notes

@@ -192,3 +192,10 @@ BAD = [
 def test_bad_input_names_its_cause(call, cause):
     with pytest.raises(eb.ExactBayesError, match=cause):
         call()
+
+
+def test_tallied_categories_are_never_matched_by_position():
+    tally = pd.Series([2, 2, 2, 0, 1, 1]).value_counts()
+    assert eb.multinomial(tally, [0.5, 0.3, 0.2]) == eb.multinomial([1, 2, 3], [0.5, 0.3, 0.2])
+    with pytest.raises(eb.ExactBayesError, match="no set order"):
+        eb.multinomial(pd.Series(list("bbbacc")).value_counts(), [0.5, 0.3, 0.2])

@@ -8,7 +8,7 @@ import sympy as sp
 
 from exact_bayes.exact.errors import ImproperPosteriorError, InputError
 from exact_bayes.exact.limits import require_at_most
-from exact_bayes.exact.names import find_name
+from exact_bayes.exact.names import find_name, listing
 from exact_bayes.exact.numbers import (
     is_collection,
     labelled,
@@ -266,6 +266,11 @@ def equations(pairs: Any) -> "Statement":
     from exact_bayes.exact.formula import AllOf, Relation
 
     return AllOf(tuple(Relation(sp.S(left), "=", sp.S(right)) for left, right in pairs))
+
+
+def vector_text(name: str, values: Sequence[sp.Expr]) -> str:
+    """Return the hypothesis that a vector has these values, as short text."""
+    return f"{name} = ({listing(values)})"
 
 
 def kept(totals: Sequence[int], keep_empty: bool) -> list[int]:

@@ -155,6 +155,8 @@ def _from_rows(rows: list[list[Any]]) -> Genotypes:
 
 def read_genotypes(data: Any) -> Genotypes:
     """Read genotype data in any of its forms."""
+    if getattr(data, "shape", None) == (1, 3):  # one row of a table of loci
+        data = getattr(data, "iloc", data)[0]
     if hasattr(data, "columns") and set(data.index) == set(data.columns) and len(data) > 1:
         alleles = tuple(data.index)
         return _from_square([list(row) for row in data[list(alleles)].to_numpy()], alleles)

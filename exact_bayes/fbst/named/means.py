@@ -1,4 +1,4 @@
-"""Tests of normal means, and of regression coefficients."""
+"""Tests of normal means."""
 
 from collections.abc import Hashable
 from typing import Any
@@ -7,25 +7,23 @@ import sympy as sp
 
 from exact_bayes.exact.errors import InputError
 from exact_bayes.exact.limits import DEFAULT_DIGITS
-from exact_bayes.exact.linear import ONE, ZERO, row_reduce, scalar, to_expr
-from exact_bayes.exact.names import find_name, listing
+from exact_bayes.exact.linear import ONE, scalar, to_expr
+from exact_bayes.exact.names import find_name
 from exact_bayes.exact.numbers import (
     Number,
     is_collection,
     labelled,
-    read_digits,
     read_number,
     read_positive,
 )
 from exact_bayes.exact.roots import square_root
-from exact_bayes.fbst.hypotheses import Claim
+from exact_bayes.fbst.named.counts import vector_text
 from exact_bayes.fbst.named.fitting import Options, fitted, read_groups
-from exact_bayes.fbst.result import EValue, answered
-from exact_bayes.models.gram import Matrix, identity
+from exact_bayes.fbst.result import EValue
+from exact_bayes.models.gram import identity
 from exact_bayes.models.normal import Normal
-from exact_bayes.models.posterior import Posterior, call_text
 from exact_bayes.models.reference import known_name
-from exact_bayes.models.samples import Sample, gram_of, read_columns, read_pairs, read_sample, stack
+from exact_bayes.models.samples import Sample, gram_of, read_pairs, read_sample, stack
 from exact_bayes.models.scaled import Layout, Scaled
 
 ONE_SAMPLE = Layout(("mu",), "sigma")
@@ -216,84 +214,11 @@ def multivariate_mean(
     by_label = layout.labels and list(given) != list(range(len(given)))
     keys = [find_name(label, given, "variable") for label in layout.labels] if by_label else given
     null = [read_number(given[key], "an entry of the mean", symbolic=False) for key in keys]
-    text = call_text("mu = ", *null)
-    posterior = options.posterior(text, [sample], [fitted(layout, sample, prior)])
+    text = vector_text("mu", null)
+    posterior = options.posterior(
+        f"multivariate_mean at {null}", [sample], [fitted(layout, sample, prior)]
+    )
     return options.linear(posterior, text, [[ONE]], [list(map(scalar, null))])
 
 
-def _as_equations(statement: Any, posterior: Posterior) -> Matrix | None:
-    """Return the rows [C | r] of a statement that says C b = r, for the coefficients b."""
-    from exact_bayes.exact.formula import AllOf, Relation
-
-    coefficients, rows = posterior.symbols[:-1], []
-    for part in statement.parts if isinstance(statement, AllOf) else [statement]:
-        if not isinstance(part, Relation) or part.op != "=":
-            return None
-        value = part.left - part.right
-        row = [
-            *(sp.diff(value, b) for b in coefficients),
-            -value.xreplace(dict.fromkeys(coefficients, sp.S.Zero)),
-        ]
-        if any(entry.free_symbols for entry in row):
-            return None
-        rows.append(list(map(scalar, row)))
-    reduced, pivots = row_reduce(rows)
-    return reduced if reduced and pivots[-1] < len(coefficients) else None
-
-
-def regression(
-    x: object,
-    y: object,
-    hypothesis: object = None,
-    *,
-    intercept: bool = True,
-    prior: object = "1/sigma",
-    reference: object = None,
-    digits: int = DEFAULT_DIGITS,
-) -> EValue:
-    """Test a hypothesis about the coefficients of a linear regression of `y` on `x`.
-
-    `x` is one predictor, rows of several, a DataFrame or a mapping of columns. The coordinates are
-    `intercept`, the columns' names or else `b1..`, and `sigma`. The hypothesis defaults to all
-    slopes being 0. Linear equations have a closed s*; others go to the optimiser of `evalue`. A
-    conjugate prior is a `LinearModel`.
-
-    >>> x = {"dose": [1, 2, 3, 4, 5, 6], "age": [30, 25, 41, 38, 29, 50]}
-    >>> regression(x, [2.1, 3.9, 6.2, 7.8, 10.1, 12.2], "dose = 2, age = 0", digits=6).value
-    0.931121
-    """
-    columns, labels = read_columns(x, "the predictors")
-    (response,) = read_pairs(x, y, columns)[-1:]
-    named = labels is not None and all(isinstance(label, str) for label in labels)
-    names = (
-        [str(label).strip() for label in labels or ()]
-        if named
-        else [f"b{i + 1}" for i in range(len(columns))]
-    )
-    slopes = len(names)
-    if intercept:
-        columns, names = [[ONE] * len(response), *columns], ["intercept", *names]
-    if len({*names, "sigma"}) <= len(names):
-        raise InputError(
-            f"The names {listing([*names, 'sigma'])} must all differ. Rename a column, or pass "
-            f"intercept=False."
-        )
-    sample, options = (
-        Sample(len(response), gram_of(columns, [response])),
-        Options(prior, reference, digits),
-    )
-    model = fitted(Layout(tuple(names), "sigma"), sample, prior)
-    if hypothesis is None:
-        text, statement = "every slope is 0", None
-        rows: Matrix | None = [[*row, ZERO] for row in identity(len(names))[-slopes:]]
-    else:
-        from exact_bayes.fbst.evidence import read_hypothesis
-
-        claim = read_hypothesis(model, hypothesis)
-        text, statement = claim.text, claim.statement
-        rows = _as_equations(statement, model)
-    posterior = options.posterior(f"regression with {text}", [sample], [model])
-    if rows is None and statement is not None:
-        return answered(Claim(posterior, text, statement), read_digits(digits))
-    assert rows is not None
-    return options.linear(posterior, text, [row[:-1] for row in rows], [row[-1:] for row in rows])
+from exact_bayes.fbst.named.linear import regression  # noqa

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import sympy as sp
 
@@ -14,16 +14,14 @@ from exact_bayes.exact.numbers import (
     Number,
     is_collection,
     labelled,
-    listed,
     read_number,
     read_probabilities,
     read_probability,
 )
 from exact_bayes.fbst.named import factorisations
-from exact_bayes.fbst.named.counts import Cell, CountTest, equations, read_cell
+from exact_bayes.fbst.named.counts import Cell, CountTest, equations, read_cell, vector_text
 from exact_bayes.fbst.result import EValue
 from exact_bayes.models.dirichlet import MAX_CELLS, Beta
-from exact_bayes.models.posterior import call_text
 
 if TYPE_CHECKING:
     from exact_bayes.exact.formula import Statement
@@ -73,6 +71,41 @@ def proportion(
     return test.run(prior, reference, digits)
 
 
+def _is_labelled(values: dict[Hashable, Any]) -> bool:
+    return list(values) != list(range(len(values)))
+
+
+def _matched(counts: Any, probabilities: object) -> tuple[dict[Hashable, Any], list[sp.Expr]]:
+    """Return the counts by label, and the probabilities in the same order."""
+    given = labelled(counts, "the counts")
+    tallied = getattr(counts, "name", None) == "count" or isinstance(counts, Counter)
+    if any(isinstance(e, str) and not e.strip()[:1].isdigit() for e in given.values()):
+        given, tallied = dict(Counter(given.values())), True
+    require_at_most(len(given), MAX_CELLS, "cells")
+    if probabilities is None:
+        chances = {label: sp.Rational(1, len(given)) for label in given}
+    else:
+        chances = read_probabilities(probabilities)
+    if _is_labelled(chances) and _is_labelled(given):
+        tally = dict.fromkeys(chances, 0)
+        for label, count in given.items():
+            tally[find_name(label, chances, "category")] += read_cell(
+                count, f"the count of {label!r}"
+            )
+        given = tally
+    elif set(given) == set(chances):
+        given = {label: given[label] for label in chances}
+    elif tallied:
+        raise InputError("Tallied counts come in no set order, so label the probabilities too.")
+    if len(given) != len(chances) or len(given) < 2:
+        raise InputError(
+            f"There are {len(given)} counts and {len(chances)} probabilities. Two or more of each "
+            "are needed, and as many of one as of the other."
+        )
+    labels = chances if _is_labelled(chances) else given
+    return dict(zip(labels, given.values(), strict=True)), list(chances.values())
+
+
 def multinomial(
     counts: object,
     probabilities: object = None,
@@ -89,43 +122,11 @@ def multinomial(
     >>> multinomial([315, 108, 101, 32], ["9/16", "3/16", "3/16", "1/16"], digits=6).value
     0.923807
     """
-    entries = (
-        list(labelled(counts, "the counts").values())
-        if hasattr(counts, "items")
-        else listed(counts, "the counts")
-    )
-    if any(isinstance(entry, str) and not entry.strip()[:1].isdigit() for entry in entries):
-        counts = Counter(entries)
-    given = labelled(counts, "the counts")
-    require_at_most(len(given), MAX_CELLS, "cells")
-    if probabilities is None:
-        chances = dict.fromkeys(given, sp.Rational(1, max(len(given), 1)))
-    else:
-        chances = read_probabilities(probabilities)
-    if list(chances) != list(range(len(chances))) and list(given) != list(range(len(given))):
-        tally = dict.fromkeys(chances, 0)
-        for label, count in given.items():
-            tally[find_name(label, chances, "category")] += read_cell(
-                count, f"the count of {label!r}"
-            )
-        given = tally
-    elif (isinstance(counts, Counter) and probabilities is not None) or (
-        hasattr(counts, "to_numpy")
-        and list(given) != list(range(len(given)))
-        and getattr(counts, "name", "") == "count"
-        and probabilities is not None
-    ):
-        raise InputError("Tallied counts come in no set order, so label the probabilities too.")
-    if len(given) != len(chances) or len(given) < 2:
-        raise InputError(
-            f"There are {len(given)} counts and {len(chances)} probabilities. Two or more of each "
-            f"are needed, and as many of one as of the other."
-        )
-    labels = list(given if list(given) != list(range(len(given))) else chances)
-    values = [read_number(chance, "a probability", symbolic=False) for chance in chances.values()]
+    given, chances = _matched(counts, probabilities)
+    labels, values = list(given), [read_number(p, "a probability", symbolic=False) for p in chances]
     return CountTest(
         "multinomial",
-        call_text("p = ", *values[:8], *[...] * (len(values) > 8)).replace("Ellipsis", "..."),
+        vector_text("p", values),
         factorisations.given(values),
         [read_cell(count, f"the count of {label!r}") for label, count in given.items()],
         [Cell(f"p{i + 1}", (label,) * (label != i), (i,)) for i, label in enumerate(labels)],

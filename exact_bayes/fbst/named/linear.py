@@ -1,0 +1,93 @@
+"""Tests on the coefficients of a linear regression."""
+
+from dataclasses import replace
+from typing import Any
+
+import sympy as sp
+
+from exact_bayes.exact.errors import InputError
+from exact_bayes.exact.limits import DEFAULT_DIGITS
+from exact_bayes.exact.linear import ONE, ZERO, row_reduce, scalar
+from exact_bayes.exact.names import listing
+from exact_bayes.exact.numbers import read_digits
+from exact_bayes.fbst.evidence import read_hypothesis
+from exact_bayes.fbst.named.fitting import Options, fitted
+from exact_bayes.fbst.result import EValue, answered
+from exact_bayes.models.gram import Matrix, identity
+from exact_bayes.models.posterior import Posterior
+from exact_bayes.models.samples import Sample, gram_of, read_columns, read_pairs
+from exact_bayes.models.scaled import Layout
+
+
+def _as_equations(statement: Any, posterior: Posterior) -> Matrix | None:
+    """Return the rows [C | r] of a statement that says C b = r, for the coefficients b."""
+    from exact_bayes.exact.formula import AllOf, Relation
+
+    coefficients, rows = posterior.symbols[:-1], []
+    for part in statement.parts if isinstance(statement, AllOf) else [statement]:
+        if not isinstance(part, Relation) or part.op != "=":
+            return None
+        value = part.left - part.right
+        row = [
+            *(sp.diff(value, b) for b in coefficients),
+            -value.xreplace(dict.fromkeys(coefficients, sp.S.Zero)),
+        ]
+        if any(entry.free_symbols for entry in row):
+            return None
+        rows.append(list(map(scalar, row)))
+    reduced, pivots = row_reduce(rows)
+    return reduced if reduced and pivots[-1] < len(coefficients) else None
+
+
+def regression(
+    x: object,
+    y: object,
+    hypothesis: object = None,
+    *,
+    intercept: bool = True,
+    prior: object = "1/sigma",
+    reference: object = None,
+    digits: int = DEFAULT_DIGITS,
+) -> EValue:
+    """Test a hypothesis about the coefficients of a linear regression of `y` on `x`.
+
+    `x` is one predictor, rows of several, a DataFrame or a mapping of columns. The coordinates are
+    `intercept`, the columns' names or else `b1..`, and `sigma`. The hypothesis defaults to all
+    slopes being 0. Linear equations have a closed s*; others go to the optimiser of `evalue`. A
+    conjugate prior is a `LinearModel`.
+
+    >>> x = {"dose": [1, 2, 3, 4, 5, 6], "age": [30, 25, 41, 38, 29, 50]}
+    >>> regression(x, [2.1, 3.9, 6.2, 7.8, 10.1, 12.2], "dose = 2, age = 0", digits=6).value
+    0.931121
+    """
+    columns, labels = read_columns(x, "the predictors")
+    (response,) = read_pairs(x, y, columns)[-1:]
+    named = labels is not None and all(isinstance(label, str) for label in labels)
+    names = (
+        [str(label).strip() for label in labels or ()]
+        if named
+        else [f"b{i + 1}" for i in range(len(columns))]
+    )
+    slopes = len(names)
+    if intercept:
+        columns, names = [[ONE] * len(response), *columns], ["intercept", *names]
+    if len({*names, "sigma"}) <= len(names):
+        raise InputError(
+            f"The names {listing([*names, 'sigma'])} must all differ. Rename a column, or pass "
+            f"intercept=False."
+        )
+    sample, options = (
+        Sample(len(response), gram_of(columns, [response])),
+        Options(prior, reference, digits),
+    )
+    model = fitted(Layout(tuple(names), "sigma"), sample, prior)
+    if hypothesis is None:
+        posterior = options.posterior("regression", [sample], [model])
+        rows = identity(len(names))[-slopes:]
+        return options.linear(posterior, "every slope is 0", rows, [[ZERO]] * slopes)
+    claim = read_hypothesis(model, hypothesis)
+    posterior = options.posterior(f"regression with {claim.text}", [sample], [model])
+    if (system := _as_equations(claim.statement, model)) is None:
+        return answered(replace(claim, posterior=posterior), read_digits(digits))
+    sides = [row[:-1] for row in system], [row[-1:] for row in system]
+    return options.linear(posterior, claim.text, *sides)

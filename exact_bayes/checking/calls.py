@@ -26,6 +26,7 @@ _TESTS = (
     "conditional_independence",
     "equal_variances",
     "hardy_weinberg",
+    "hardy_weinberg_x",
     "homogeneity",
     "independence",
     "multinomial",
@@ -40,6 +41,7 @@ _TESTS = (
     "symmetry",
     "two_means",
     "zero_correlation",
+    "zero_inbreeding",
 )
 NAMES = frozenset(_ENTROPY + _TESTS)
 _WORDS = {"true": True, "false": False}

@@ -1,8 +1,11 @@
 """E-values of the Full Bayesian Significance Test: hypotheses, truth functions, logic and tests."""
 
+from exact_bayes.fbst.bayes_factors import bayes_factor
 from exact_bayes.fbst.decisions import conjunction_bounds, decision_threshold
 from exact_bayes.fbst.evidence import evalue, sensitivity
+from exact_bayes.fbst.masses import discrepancy, fbet, probability
 from exact_bayes.fbst.named.genetics import hardy_weinberg
+from exact_bayes.fbst.named.inbreeding import zero_inbreeding
 from exact_bayes.fbst.named.means import (
     anova,
     multivariate_mean,
@@ -25,21 +28,26 @@ from exact_bayes.fbst.named.tables import (
     independence,
     symmetry,
 )
+from exact_bayes.fbst.named.x_linked import hardy_weinberg_x
 from exact_bayes.fbst.result import EValue, conjunction, disjunction
 from exact_bayes.fbst.standardised import sev
 
 __all__ = [
     "EValue",
     "anova",
+    "bayes_factor",
     "coefficient_of_variation",
     "conditional_independence",
     "conjunction",
     "conjunction_bounds",
     "decision_threshold",
+    "discrepancy",
     "disjunction",
     "equal_variances",
     "evalue",
+    "fbet",
     "hardy_weinberg",
+    "hardy_weinberg_x",
     "homogeneity",
     "independence",
     "multinomial",
@@ -49,6 +57,7 @@ __all__ = [
     "paired_means",
     "poisson_rate",
     "poisson_rates",
+    "probability",
     "proportion",
     "regression",
     "sensitivity",
@@ -56,4 +65,5 @@ __all__ = [
     "symmetry",
     "two_means",
     "zero_correlation",
+    "zero_inbreeding",
 ]

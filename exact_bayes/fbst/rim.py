@@ -11,9 +11,9 @@ from exact_bayes.exact.precision import exactly, midpoint, working
 from exact_bayes.exact.roots import bracket, root_between
 from exact_bayes.exact.sums import difference
 from exact_bayes.fbst.optimum.found import higher
-from exact_bayes.fbst.optimum.line import between, in_order, towards, typical
+from exact_bayes.fbst.optimum.line import between, in_order, towards, turns
 from exact_bayes.fbst.optimum.problem import Problem
-from exact_bayes.fbst.optimum.zeros import zeros
+from exact_bayes.fbst.optimum.zeros import remembered
 from exact_bayes.models.boundary import substituted
 from exact_bayes.models.posterior import Posterior
 
@@ -39,30 +39,34 @@ def _root(excess: sp.Expr, x: sp.Symbol, low: sp.Expr, high: sp.Expr, rising: bo
         near = near.max(arb(0)).mid()
         if far < _FAR:
             ends = sorted(midpoint(ball(path, {u: value})) for value in (near, far))
-            return root_between(excess, x, *ends)
+            return remembered(root_between(excess, x, *ends))
     return substituted(
-        path, {u: root_between(along, u, *(sp.Rational(exactly(v)) for v in (near, far)))}
+        path,
+        {u: remembered(root_between(along, u, *(sp.Rational(exactly(v)) for v in (near, far))))},
     )
 
 
 def above(
-    model: Posterior, level: sp.Expr, known: Sequence[sp.Expr] = ()
+    model: Posterior, level: sp.Expr, known: Sequence[sp.Expr] = (), closed: bool = False
 ) -> tuple[list[tuple[sp.Expr, sp.Expr]], bool]:
     """Return the intervals where the level is above `level`, and whether all are proved found.
 
     They are intervals of the first coordinate. `known` are points that lie exactly on the rim.
+    A plateau at the level counts if `closed`.
     """
     problem = Problem.of([model], [], set(model.symbols)).tidied()
     assert problem is not None
     (x,), (low, high) = problem.free, model._space.bounds[0]
-    turns, complete = zeros(problem.gradient[0], x, low, high, lambda: typical(problem))
+    cuts, complete = turns(problem, low, high)
     excess = sp.Add(
         problem.kernel, difference(problem.level_from_kernel(sp.S.Zero), level), evaluate=False
     )
     found: list[tuple[sp.Expr, sp.Expr]] = []
-    for a, b in pairwise(in_order([low, high, *turns])):
+    for a, b in pairwise(in_order([low, high, *cuts])):
         ends = towards(problem, a, 1).level, towards(problem, b, -1).level
         over = [higher(end, level) for end in ends]
+        if closed and not any(over) and not any(higher(level, end) for end in ends):
+            over = [True, True]
         if not any(over):
             continue
         if higher(level, ends[over[0]]):

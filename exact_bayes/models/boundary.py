@@ -59,6 +59,14 @@ def limit(formula: sp.Expr, distance: sp.Symbol) -> sp.Expr:
     raise UndecidedError(f"The limit of {formula} at the edge of its range could not be found.")
 
 
+def log_limit(formula: sp.Expr, distance: sp.Symbol) -> sp.Expr:
+    """Return the limit of a log density, which is -oo where the density is 0 all the way."""
+    try:
+        return limit(formula, distance)
+    except NotRealError:
+        return -sp.oo
+
+
 def finite_value(formula: sp.Expr, point: Values) -> sp.Expr | None:
     """Return the value at a point, or None if it is not plainly finite and real there."""
     try:
@@ -94,4 +102,4 @@ def value_at(formula: sp.Expr, space: Space, point: Values) -> sp.Expr:
             inside[symbol] = point[symbol] + (-1 if low.is_infinite else 1)
         inside.setdefault(symbol, (low + high) / 2)
     path = {s: point[s] + step * (inside[s] - point[s]) for s in space.symbols}
-    return limit(substituted(formula, path), step)
+    return log_limit(substituted(formula, path), step)

@@ -11,9 +11,12 @@ from exact_bayes.exact.precision import midpoint, working
 from exact_bayes.exact.sign import compare
 from exact_bayes.fbst.optimum.clauses import sign_at
 from exact_bayes.fbst.optimum.found import EMPTY, Optimum, higher, of_union
-from exact_bayes.fbst.optimum.problem import Problem
+from exact_bayes.fbst.optimum.problem import Problem, gradient
 from exact_bayes.fbst.optimum.zeros import zeros
-from exact_bayes.models.boundary import finite_value, limit, substituted
+from exact_bayes.models.boundary import finite_value, log_limit, substituted
+from exact_bayes.models.space import Values
+
+_KINKS = (sp.Abs, sp.sign, sp.Max, sp.Min)
 
 
 def between(low: sp.Expr, high: sp.Expr) -> sp.Rational:
@@ -56,15 +59,54 @@ def towards(problem: Problem, end: sp.Expr, side: int) -> Optimum:
     (x,) = problem.free
     if problem.has_mode:
         return Optimum(-sp.oo, None, problem.codim) if end.is_infinite else problem.at({x: end})
-    if not end.is_infinite and finite_value(problem.kernel, {x: end}) is not None:
+    jumps = any(part.free_symbols for part in problem.kernel.atoms(sp.sign))
+    if not end.is_infinite and not jumps and finite_value(problem.kernel, {x: end}) is not None:
         return problem.at({x: end})
     step = sp.Dummy("t", positive=True)
     path = {x: -side / step if end.is_infinite else end + side * step}
-    level = problem.level_from_kernel(limit(substituted(problem.kernel, path), step))
+    level = problem.level_from_kernel(log_limit(substituted(problem.kernel, path), step))
     point = (
         None if end.is_infinite else {s: substituted(f, {x: end}) for s, f in problem.place.items()}
     )
     return Optimum(level, point, problem.codim)
+
+
+def _smooth_at(node: sp.Expr, point: Values) -> sp.Expr:
+    """Return the form that an abs, sign, max or min takes around a point."""
+    if node.func in (sp.Abs, sp.sign):
+        side = sign_at(node.args[0], point)[0] or 0
+        return side * (node.args[0] if node.func is sp.Abs else sp.S.One)
+    best, side = node.args[0], 1 if node.func is sp.Max else -1
+    for other in node.args[1:]:
+        best = other if sign_at(other - best, point)[0] == side else best
+    return best
+
+
+def turns(problem: Problem, low: sp.Expr, high: sp.Expr) -> tuple[list[sp.Expr], bool]:
+    """Return places between which the level is monotone, and whether they are proved to be all."""
+    (x,) = problem.free
+
+    def of(formula: sp.Expr, a: sp.Expr, b: sp.Expr) -> tuple[list[sp.Expr], bool]:
+        return zeros(formula, x, a, b, lambda: typical(problem))
+
+    def within(kernel: sp.Expr, a: sp.Expr, b: sp.Expr) -> tuple[list[sp.Expr], bool]:
+        kinks = [node for node in kernel.atoms(*_KINKS) if node.free_symbols]
+        inner = [node for node in kinks if not any(part.has(*_KINKS) for part in node.args)]
+        if kernel.has(sp.zoo, sp.nan):  # the density is 0 here
+            return [], True
+        if not inner:
+            return of(gradient(kernel, [x])[0], a, b)
+        from exact_bayes.models.numeric.chart import creases
+
+        found = [of(formula, a, b) for node in inner for formula in creases(node)]
+        cuts = in_order([a, b, *(root for roots, _ in found for root in roots)])
+        for start, end in pairwise(cuts):
+            point = {x: between(start, end)}
+            forms = {node: _smooth_at(node, point) for node in inner}
+            found.append(within(kernel.xreplace(forms), start, end))
+        return [root for roots, _ in found for root in roots], all(every for _, every in found)
+
+    return within(problem.kernel, low, high)
 
 
 def on_a_line(problem: Problem) -> Optimum:
@@ -73,13 +115,12 @@ def on_a_line(problem: Problem) -> Optimum:
     if compare(low, high) > 0:
         return EMPTY
     proved, cuts = True, [low, high]
-    formulas = [value for value, _ in problem.constraints]
-    if not problem.equalities and not problem.vanishes:
-        formulas += problem.gradient
-    for formula in formulas if low != high else ():
+    for formula, _ in problem.constraints if low != high else ():
         found, complete = zeros(formula, x, low, high, lambda: typical(problem))
-        only_turn = problem.concave and formula == problem.gradient[0] and len(found) == 1
-        proved, cuts = proved and (complete or only_turn), cuts + found
+        proved, cuts = proved and complete, cuts + found
+    if low != high and not problem.equalities and not problem.vanishes:
+        found, complete = turns(problem, low, high)
+        proved, cuts = proved and (complete or (problem.concave and len(found) == 1)), cuts + found
     cuts = in_order(cuts)
 
     def allowed(value: sp.Expr) -> bool:

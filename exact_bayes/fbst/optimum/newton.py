@@ -99,7 +99,10 @@ class Stationary(Ordered):
             )
 
     def enclose(self, quantity: int, bits: int) -> arb:
-        return self.solution(max(_BITS, -(-bits // _BITS) * _BITS))[quantity]
+        try:
+            return self.solution(max(_BITS, -(-bits // _BITS) * _BITS))[quantity]
+        except UndecidedError:  # on a ridge of equal optima, the steps never fall that far
+            return self.solution(_BITS)[quantity]
 
     def describe(self, quantity: int) -> tuple[sp.Expr, tuple[sp.Eq, ...]]:
         return self.unknowns[quantity], tuple(sp.Eq(e, 0, evaluate=False) for e in self.equations)

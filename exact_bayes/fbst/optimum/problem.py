@@ -24,6 +24,7 @@ from exact_bayes.fbst.optimum.profiles import profile
 from exact_bayes.models.boundary import substituted
 from exact_bayes.models.posterior import Posterior
 from exact_bayes.models.space import Values
+from exact_bayes.models.surprise import FormulaSurprise
 
 
 @dataclass(frozen=True)
@@ -108,10 +109,10 @@ class Problem:
 
     def level_from_kernel(self, value: sp.Expr) -> sp.Expr:
         """Return the level at which the kernel has this value."""
-        centre = {s: v for model in self.models for s, v in model._centre.items()}
         offsets = (
-            difference(m._surprise.level(centre), substituted(m._surprise.kernel, centre))
+            difference(m._surprise.level(m._centre), substituted(m._surprise.kernel, m._centre))
             for m in self.models
+            if not isinstance(m._surprise, FormulaSurprise)
         )
         return plain_sum([value, *offsets])
 

@@ -16,6 +16,7 @@ from exact_bayes.fbst.optimum.found import EMPTY, Optimum, of_union
 from exact_bayes.fbst.optimum.newton import Stationary
 from exact_bayes.fbst.optimum.problem import Problem, gradient
 from exact_bayes.models.boundary import substituted
+from exact_bayes.models.numeric.wide import on_rows
 from exact_bayes.models.posterior import Posterior
 
 _SEED = 0
@@ -71,8 +72,9 @@ class _Landscape:
         self.strict = np.array([signs == POSITIVE for _, signs in self.items], dtype=bool)
         self.values = compiled([value for value, _ in self.items], free)
         self._slopes = compiled([d for value, _ in self.items for d in gradient(value, free)], free)
-        self._kernel = compiled([sp.S.Zero if problem.vanishes else problem.kernel], free)
-        self._ascent = compiled(
+        build = on_rows if problem.kernel.has(sp.exp, sp.cosh, sp.erfc) else compiled
+        self._kernel = build([sp.S.Zero if problem.vanishes else problem.kernel], free)
+        self._ascent = build(
             [sp.S.Zero] * len(free) if problem.vanishes else problem.gradient, free
         )
         self._boxes = [
@@ -288,7 +290,9 @@ def _settled(land: _Landscape, x: np.ndarray) -> Optimum:
             return Optimum(sp.oo, None, None, proved=False)
     exact = None if problem.has_black_box else _polished(land, x)
     slack = (
-        1e-6 + 1e-13 * abs(height) + 4 * _MARGIN * float(np.linalg.norm(land.ascent(x) * land.unit))
+        (1e-11 if problem.has_black_box else 1e-6)
+        + 1e-13 * abs(height)
+        + 4 * _MARGIN * float(np.linalg.norm(land.ascent(x) * land.unit))
     )
     if exact is not None and exact.point is not None:
         reached = np.array(

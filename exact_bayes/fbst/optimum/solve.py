@@ -89,12 +89,12 @@ def _solve(given: Problem) -> Optimum:
         return EMPTY
     if not problem.free:
         return problem.at({})
+    if len(problem.free) == 1 and not problem.has_black_box:
+        return on_a_line(problem)
     if len(problem.kernel.atoms(sp.Abs, sp.Max, sp.Min)) <= _MOST_KINKS and (
         options := branches(problem.kernel)
     ):
         return of_union(_solve(replace(problem, kernel=k).adding(where)) for k, where in options)
-    if len(problem.free) == 1 and not problem.has_black_box:
-        return on_a_line(problem)
     if (inside := problem.interior()) is None:
         return EMPTY
     point, forced = inside

@@ -2,14 +2,17 @@
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
 
 import sympy as sp
 from flint import arb, fmpq_poly
 
 from exact_bayes.exact.balls import ball
 from exact_bayes.exact.errors import NotRealError
+from exact_bayes.exact.implicit import ImplicitNumber
 from exact_bayes.exact.precision import to_fmpq, working
-from exact_bayes.exact.roots import real_roots, root_between
+from exact_bayes.exact.roots import Ordered, real_roots, root_between
 from exact_bayes.exact.sign import as_float, sign
 from exact_bayes.fbst.optimum.clauses import degree_bound, sign_at
 from exact_bayes.fbst.optimum.found import higher
@@ -65,6 +68,13 @@ def _all_zeros(formula: sp.Expr, x: sp.Symbol) -> list[sp.Expr] | None:
     return found
 
 
+def _is_positive(formula: sp.Expr) -> bool:
+    """Is a formula plainly positive, as a sum of exponentials is?"""
+    if formula.is_Add or formula.is_Mul:
+        return all(map(_is_positive, formula.args))
+    return formula.func in (sp.exp, sp.cosh) or (formula.is_Rational and formula.p > 0)
+
+
 def _grid(low: float, high: float, typical: Sequence[float]) -> Sequence[float]:
     """Points that are dense where the posterior is, near each end, and on every scale."""
     import numpy as np
@@ -82,6 +92,11 @@ def _grid(low: float, high: float, typical: Sequence[float]) -> Sequence[float]:
     parts += [end + side * scales for end, side in ((low, 1), (high, -1)) if math.isfinite(end)]
     if math.isfinite(high - low):
         parts.append(np.linspace(low, high, 4001))
+    # Each gap between draws gets points too, and a lone narrow peak gets them on every scale.
+    draws, around = np.unique(typical), 10.0 ** np.arange(-12, 0.1, 0.5)
+    steps = np.diff(draws)[:, None] * around
+    parts += [(draws[:-1, None] + steps).ravel(), (draws[1:, None] - steps).ravel()]
+    parts += [draws[0] - spread * around, draws[-1] + spread * around]
     points = np.unique(np.concatenate(parts))
     return list(points[(points > low) & (points < high)])
 
@@ -95,29 +110,97 @@ def _sure_sign(formula: sp.Expr, x: sp.Symbol, value: float) -> int | None:
     return (found > 0) - (found < 0) if found.is_finite() else None
 
 
+def _vanishes_at_0(formula: sp.Expr, x: sp.Symbol) -> bool:
+    """Does the sign change so near to 0 that no digit could tell the root from it?"""
+    try:
+        with working(8192):
+            left, right = (ball(formula, {x: arb((side, -4096))}) for side in (-1, 1))
+    except NotRealError:
+        return False
+    return bool(left * right < 0)
+
+
+@dataclass(frozen=True)
+class _Remembered(Ordered):
+    """A root whose enclosures are kept, as sorting and integrating ask for them often."""
+
+    root: ImplicitNumber
+
+    @lru_cache(maxsize=4096)  # noqa: B019
+    def _within(self, bits: int) -> arb:
+        return self.root._enclose(bits)
+
+    def enclose(self, quantity: object, bits: int) -> arb:
+        return self._within(-(-bits // 128) * 128)
+
+    def describe(self, quantity: object) -> tuple[sp.Expr, tuple[sp.Eq, ...]]:
+        return self.root.expression, self.root.equations
+
+
+def remembered(root: sp.Expr) -> sp.Expr:
+    """Return the same number, which is not worked out twice at one precision."""
+    return ImplicitNumber(_Remembered(root), 0) if isinstance(root, ImplicitNumber) else root
+
+
 def _crossings(
-    formula: sp.Expr, x: sp.Symbol, grid: Sequence[float], centre: float
+    formula: sp.Expr,
+    x: sp.Symbol,
+    grid: Sequence[float],
+    centre: float,
+    poles: Sequence[float] = (),
 ) -> list[sp.Expr]:
-    """Floats propose the changes of sign, and balls confirm those nearest to `centre`."""
+    """Floats propose the changes of sign, and balls confirm those nearest to `centre`.
+
+    A change at one of `poles` is known already.
+    """
     import numpy as np
 
-    from exact_bayes.exact.arrays import compiled
+    from exact_bayes.models.numeric.wide import Program
 
     points = np.array(grid)
-    signs = np.sign(compiled([formula], [x])(points[:, None])[:, 0])
+    signs = np.broadcast_to(np.sign(Program([formula], [x]).wide([points])[0][0]), points.shape)
     points, signs = points[signs != 0], signs[signs != 0]
-    found = []
+    found, spans = [], [(np.nextafter(p, -np.inf), np.nextafter(p, np.inf)) for p in poles]
     changes = np.flatnonzero(signs[:-1] * signs[1:] < 0)
     for i in changes[np.argsort(abs(points[changes] - centre))[:_MOST_ROOTS]]:
-        for reach in (0, 1, 8):  # rounding may have put the change a few points off
+        for reach in (0, 1, 8, 64, 512):  # rounding may have put the change some points off
             a, b = (
                 float(points[max(i - reach, 0)]),
                 float(points[min(i + 1 + reach, len(points) - 1)]),
             )
+            if any(a < high and low < b for low, high in spans):
+                break
             if {_sure_sign(formula, x, a), _sure_sign(formula, x, b)} == {1, -1}:
-                found.append(root_between(formula, x, sp.Rational(a), sp.Rational(b)))
+                spans.append((a, b))
+                if a <= 0 <= b and _vanishes_at_0(formula, x):
+                    found.append(sp.S.Zero)
+                else:
+                    ends = sp.Rational(a), sp.Rational(b)
+                    found.append(remembered(root_between(formula, x, *ends)))
                 break
     return found
+
+
+def _dips(formula: sp.Expr, x: sp.Symbol, grid: Sequence[float], centre: float) -> list[sp.Expr]:
+    """Return the turns at which a formula comes so near to 0 that the grid may hide roots."""
+    import numpy as np
+
+    from exact_bayes.models.numeric.wide import Program
+
+    points = np.array(grid)
+    values = np.broadcast_to(Program([formula], [x])([points])[0], points.shape)
+    left, middle, right = abs(values[:-2]), abs(values[1:-1]), abs(values[2:])
+    with np.errstate(all="ignore"):
+        near = (middle <= np.minimum(left, right)) & (2 * middle < np.maximum(left, right))
+        near &= np.sign(values[:-2]) * np.sign(values[2:]) > 0
+    if not near.any() or formula.has(sp.sign, sp.Abs, sp.Max, sp.Min):
+        return []
+    places = np.flatnonzero(near)
+    places = places[np.argsort(abs(points[places] - centre))[:_MOST_ROOTS]]
+    slope = sp.diff(formula, x)
+    return [
+        turn for i in places for turn in _crossings(slope, x, points[[i, i + 2]].tolist(), centre)
+    ]
 
 
 def zeros(
@@ -138,15 +221,14 @@ def zeros(
     if found is None:
         inner = [f.args[0] for f in formula.atoms(sp.log, sp.Abs)]
         inner += [p.base for p in formula.atoms(sp.Pow) if not (p.exp.is_Integer and p.exp > 0)]
+        inner = [part.base if part.is_Pow else part for part in inner if not _is_positive(part)]
+        inner = list(dict.fromkeys(inner))
         found = [root for part in inner for root in zeros(part, x, low, high, typical)[0]]
         draws = sorted(value for value in typical() if math.isfinite(value)) or [0.0]
         grid, centre = _grid(as_float(low), as_float(high), draws), draws[len(draws) // 2]
-        turns = (
-            _crossings(sp.diff(formula, x), x, grid, centre)
-            if not formula.has(sp.sign, sp.Abs)
-            else []
-        )
+        turns = _dips(formula, x, grid, centre)
         # Two roots close together have a turn between them, and a double root is one.
-        found += _crossings(formula, x, sorted({*grid, *map(as_float, turns)}), centre)
+        poles = list(map(as_float, found))
+        found += _crossings(formula, x, sorted({*grid, *map(as_float, turns)}), centre, poles)
         found += [turn for turn in turns if sign_at(formula, {x: turn})[0] == 0]
     return [root for root in found if higher(root, low) and higher(high, root)], complete

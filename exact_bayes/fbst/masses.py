@@ -1,0 +1,286 @@
+"""Posterior masses: the probability of a hypothesis, its evidence value, and the discrepancy."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import sympy as sp
+from flint import arb
+
+from exact_bayes.exact.errors import InputError
+from exact_bayes.exact.implicit import dependable
+from exact_bayes.exact.lazy import cached_property
+from exact_bayes.exact.limits import DEFAULT_DIGITS
+from exact_bayes.exact.numbers import Number, read_digits, read_number
+from exact_bayes.exact.precision import bits_for, working
+from exact_bayes.exact.sign import enclose, sign
+from exact_bayes.exact.sums import log_sum, plain_sum
+from exact_bayes.fbst.digits import sure_float
+from exact_bayes.fbst.hypotheses import Claim
+from exact_bayes.fbst.measured import Measured, claim_of
+from exact_bayes.fbst.truth import Tail
+from exact_bayes.models.discrete import Discrete
+from exact_bayes.models.posterior import Posterior, Product
+
+if TYPE_CHECKING:
+    from exact_bayes.exact.formula import Statement
+
+
+def _joint(models: Sequence[Posterior]) -> Posterior:
+    return Product(models) if len(models) > 1 else models[0]
+
+
+class Probability(Measured):
+    """The posterior probability of a hypothesis. See `probability`.
+
+    >>> from exact_bayes import Beta, probability
+    >>> found = probability(Beta(6, 1), "p < 0.4")
+    >>> found.exact, found.against
+    (64/15625, 0.995904000000000)
+    """
+
+    _claim: Claim
+    _tails: dict[int, Tail]
+
+    def __init__(self, claim: Claim, digits: int, **fields: object) -> None:
+        vars(self).update(fields, _claim=claim, digits=digits, _tails={})
+        vars(self).update(hypothesis=claim.text, posterior=claim.posterior)
+        self._tail(digits)
+
+    def _computed(self, bits: int) -> Tail:
+        from exact_bayes.fbst.numeric.chances import chance
+
+        return chance(self.posterior._factors, self._claim.statement).tail(bits)
+
+    def _tail(self, digits: int) -> Tail:
+        if (
+            self._tails
+            and self._tails[self.digits].above.rel_accuracy_bits() < bits_for(self.digits) - 8
+        ):
+            digits = self.digits  # the method has no more
+        if digits not in self._tails:
+            self._tails[digits] = self._computed(bits_for(digits))
+        return self._tails[digits]
+
+    def _ball(self, digits: int) -> arb:
+        return self._tail(digits).above
+
+    @cached_property
+    def exact(self) -> sp.Expr | None:
+        """The value in closed form, or None if there is none that we know."""
+        tail = self._tail(self.digits)
+        if tail.below.is_zero() or tail.above.is_zero():
+            return sp.Integer(tail.below.is_zero())
+        return self._closed_form()
+
+    def _closed_form(self) -> sp.Expr | None:
+        from exact_bayes.fbst.numeric.chances import chance, tidied
+
+        return tidied(chance(self.posterior._factors, self._claim.statement).exact())
+
+    @property
+    def against(self) -> sp.Float:
+        """1 less the value, with digits of its own."""
+        return sure_float(self._tail(self.digits).below, self.digits)
+
+    @property
+    def method(self) -> str:
+        """How the value was worked out."""
+        return self._tail(self.digits).method
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What to know before relying on this result."""
+        return self._tail(self.digits).notes
+
+    def _heading(self, value: str) -> str:
+        return f"posterior probability {value} of H: {self.hypothesis}"
+
+
+def probability(posterior: Any, hypothesis: object, *, digits: int = DEFAULT_DIGITS) -> Probability:
+    """Return the posterior probability of a hypothesis, which is written as for `evalue`.
+
+    It is 0 for a sharp hypothesis, and never above the e-value. `.exact` is a closed form where the
+    hypothesis is about one statistic of conjugate models, or compares two proportions.
+
+    >>> from exact_bayes import Beta, Gamma
+    >>> probability(Beta(9, 3, name="p") * Beta(2, 6, name="q"), "p > q").exact
+    219/221
+    >>> probability(Gamma(2, 4), "rate > 1").exact
+    5*exp(-4)
+    """
+    return Probability(claim_of(posterior, hypothesis), read_digits(digits))
+
+
+class EvidenceValue(Probability):
+    """The posterior mass inside H where the surprise is at least `nu`. See `fbet`.
+
+    >>> from exact_bayes import Beta, fbet
+    >>> fbet(Beta(2, 1), "p < 3/4", nu=1, digits=4).outside.value
+    0.4375
+    """
+
+    nu: sp.Expr
+
+    def _computed(self, bits: int) -> Tail:
+        from exact_bayes.fbst.numeric.chances import log_normaliser, marked
+        from exact_bayes.fbst.numeric.regions import mass_of
+
+        if not sign(self.nu):
+            return super()._computed(bits)
+        model = _joint(self.posterior._factors)
+        constants = list(map(log_normaliser, self.posterior._factors))
+        offsets = (-factor._offset for factor in self.posterior._factors)
+        level = plain_sum([log_sum([(sp.S.One, self.nu)]), *offsets, *(c for c, _ in constants)])
+        region = replace(marked(model, self._claim.statement), closed=True)
+        slack = sum(slack for _, slack in constants)
+        first, *others = (
+            mass_of(model, replace(region, level=plain_sum([level, sp.Rational(shift)])), bits)
+            for shift in ((-slack, slack) if slack > 1e-9 else (0,))
+        )
+        with working(bits):
+            for other in others:
+                first = replace(
+                    first,
+                    below=first.below.union(other.below),
+                    above=first.above.union(other.above),
+                )
+        return first
+
+    def _closed_form(self) -> sp.Expr | None:
+        return None if sign(self.nu) else super()._closed_form()
+
+    @cached_property
+    def outside(self) -> "EvidenceValue":
+        """The same mass outside H: the evidence value of the alternative."""
+        return EvidenceValue(~self._claim, self.digits, nu=self.nu)
+
+    def _heading(self, value: str) -> str:
+        return f"evidence value {value} in favour of H: {self.hypothesis}"
+
+    def _rows(self) -> list[tuple[str, object]]:
+        outside = self._shown(self.outside._ball(self.digits))
+        return [
+            ("outside H", outside),
+            ("nu", str(self.nu)),
+            ("reference", str(self.posterior.reference)),
+        ]
+
+
+def fbet(
+    posterior: Any,
+    hypothesis: object,
+    nu: Number = 1,
+    *,
+    reference: object = None,
+    digits: int = DEFAULT_DIGITS,
+) -> EvidenceValue:
+    """Return Kelter's evidence value of an interval: the posterior mass of {s >= nu} inside it.
+
+    `.outside` is that mass outside it. Here s is the normalised posterior density over the
+    reference, as given. With nu = 0 this is the posterior probability. With nu = 1 and the prior
+    as the reference, it counts only the values that the data have made more probable. The
+    hypothesis is written as for `evalue`, or as a pair (low, high).
+
+    >>> from exact_bayes import Beta
+    >>> fbet(Beta(2, 1), (0, 0.75), nu=1, digits=4).value  # s = 2p, so 1/2 <= p <= 3/4
+    0.3125
+    """
+    cut = read_number(nu, "nu", symbolic=False)
+    if sign(cut) < 0:
+        raise InputError(f"nu is {nu}, and a surprise cannot be negative.")
+    pair = isinstance(hypothesis, tuple | list) and len(hypothesis) == 2
+    if (
+        pair
+        and len(getattr(posterior, "symbols", ())) == 1
+        and not any(s in str(hypothesis) for s in "<>=")
+    ):
+        from exact_bayes.models.density import read_range
+
+        hypothesis = sp.Interval(*read_range(hypothesis, posterior.parameters[0]))
+    claim = claim_of(posterior, hypothesis, reference)
+    if isinstance(claim.posterior, Discrete):
+        raise InputError("The evidence value of an interval needs a continuous posterior.")
+    return EvidenceValue(claim, read_digits(digits), nu=cut)
+
+
+class Discrepancy(Measured):
+    """Twice the posterior mass between the median and the null value. See `discrepancy`.
+
+    >>> from exact_bayes import Beta, discrepancy
+    >>> discrepancy(Beta(6, 1), 0.4).below.exact
+    64/15625
+    """
+
+    #: The posterior probability below the null value.
+    below: Probability
+
+    def __init__(self, hypothesis: str, below: Probability) -> None:
+        vars(self).update(
+            hypothesis=hypothesis, below=below, digits=below.digits, posterior=below.posterior
+        )
+
+    def _ball(self, digits: int) -> arb:
+        if self.exact is not None and self.exact.is_Rational:
+            return enclose(self.exact, bits_for(digits))
+        for spare in (3, 30):  # near the median the two masses cancel
+            tail = self.below._tail(digits + spare)
+            with working(bits_for(digits + spare)):
+                found = 1 - 2 * min(tail.below, tail.above, key=arb.mid)
+            if found.rel_accuracy_bits() >= bits_for(digits):
+                break
+        return found
+
+    @cached_property
+    def exact(self) -> sp.Expr | None:
+        """The value in closed form, or None if there is none that we know."""
+        if (mass := self.below.exact) is None:
+            return None
+        tail = self.below._tail(self.digits)
+        return dependable((2 * mass - 1) * (1 if tail.above.mid() > tail.below.mid() else -1))
+
+    @property
+    def method(self) -> str:
+        """How the value was worked out."""
+        return self.below.method
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What to know before relying on this result."""
+        return self.below.notes
+
+    def _heading(self, value: str) -> str:
+        return f"discrepancy {value} against H: {self.hypothesis}"
+
+
+def _only(statement: "Statement") -> "Statement":
+    while len(getattr(statement, "parts", ())) == 1:
+        statement = statement.parts[0]  # type: ignore[union-attr]
+    return statement
+
+
+def discrepancy(posterior: Any, null: object, *, digits: int = DEFAULT_DIGITS) -> Discrepancy:
+    """Return twice the posterior mass between the median and the null value: |2 F(null) - 1|.
+
+    This is the Bayesian discrepancy measure of Bertolino and others. Near 1 it speaks against the
+    null. `null` is a number, or one equation such as "mu = 0" or "p = q".
+
+    >>> from exact_bayes import Beta
+    >>> discrepancy(Beta(6, 1), 0.4).exact
+    15497/15625
+    """
+    from exact_bayes.exact.formula import Relation
+
+    claim = claim_of(posterior, null)
+    relation = _only(claim.statement)
+    if (
+        isinstance(claim.posterior, Discrete)
+        or not isinstance(relation, Relation)
+        or relation.op != "="
+    ):
+        raise InputError(
+            f"The discrepancy needs one equation about a continuous posterior, not '{claim.text}'."
+        )
+    less = Relation(relation.left, "<", relation.right)
+    below = Probability(Claim(claim.posterior, str(less), less), read_digits(digits))
+    return Discrepancy(claim.text, below)

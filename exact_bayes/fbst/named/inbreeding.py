@@ -1,0 +1,89 @@
+"""The test of a zero inbreeding coefficient."""
+
+import sympy as sp
+
+from exact_bayes.exact.errors import InputError
+from exact_bayes.exact.limits import DEFAULT_DIGITS, require_at_most
+from exact_bayes.exact.names import find_name
+from exact_bayes.exact.numbers import Number, read_count, read_digits
+from exact_bayes.exact.sums import log_sum
+from exact_bayes.fbst.hypotheses import Claim
+from exact_bayes.fbst.named.factorisations import genotypes
+from exact_bayes.fbst.named.genetics import allele_classes
+from exact_bayes.fbst.named.genotypes import read_genotypes
+from exact_bayes.fbst.optimum.found import Optimum
+from exact_bayes.fbst.result import EValue, answered
+from exact_bayes.models.inbreeding import Inbreeding
+from exact_bayes.models.reference import known_name
+
+MAX_ALLELES = 200
+
+
+def _at_equilibrium(model: Inbreeding) -> Optimum | None:
+    """Return the optimum where F = 0, if the reference is a named one."""
+    if not isinstance(model.reference, str):
+        return None
+    powers = [copies + model._extra(model.reference) for copies in model.copies]
+    if min(powers) < 0 or not (total := sum(powers)):
+        return None
+    shares = [power / total for power in powers]
+    point = dict(zip(model.symbols, [*shares, sp.S.Zero], strict=True))
+    found = Optimum(log_sum(zip(powers, shares, strict=True)), point, 1)
+    # Where the likelihood has no slope in F, or all but one allele is absent, this is its peak.
+    pulls = (own / share for own, share in zip(model.homozygotes, shares, strict=True) if own)
+    if 2 * sum(pulls) == sum(model.copies):
+        vars(model._surprise)["_peak"] = Optimum(found.level, point, proved=False)
+    return found
+
+
+def zero_inbreeding(
+    counts: object,
+    *,
+    prior: str = "flat",
+    reference: object = None,
+    digits: int = DEFAULT_DIGITS,
+    keep_empty: bool = False,
+    pool: Number | None = None,
+    seed: int = 0,
+) -> EValue:
+    """Test F = 0, where genotype ij has probability 2 f_i f_j (1 - F), for any number of alleles.
+
+    This is Hardy-Weinberg equilibrium against one extra parameter: F is positive for too many
+    homozygotes and negative for too few. So `sev` keeps its power where `hardy_weinberg` has too
+    many cells. The coordinates are f1..fk and F. `counts`, `keep_empty` and `pool` are as there.
+
+    `prior` is "flat" or "jeffreys" for the frequencies, and is flat in F. `reference` defaults to
+    it. With two alleles the value has about nine digits. With more it is sampled, from `seed`.
+
+    >>> ev = zero_inbreeding([[20], [10, 15], [5, 8, 12]])
+    >>> f"{ev:.4f}", ev.dim, ev.dim_null
+    ('0.0000', 3, 2)
+    """
+    from exact_bayes.exact.formula import Relation
+
+    data, wanted = read_genotypes(counts), read_digits(digits)
+    classes, dropped, notes = allele_classes(data, keep_empty, pool)
+    require_at_most(len(classes), MAX_ALLELES, "alleles")
+    if not isinstance(prior, str):
+        raise InputError(f"The prior must be 'flat' or 'jeffreys', not {prior!r:.60}.")
+    if not any(data.counts):
+        raise InputError("There are no genotypes: every count is 0.")
+    name = find_name(known_name(prior) or prior, Inbreeding._NAMED, "prior")
+    copies, place = data.copies, {a: k for k, members in enumerate(classes) for a in members}
+    homozygotes = [0] * len(classes)
+    for (i, j), count in zip(genotypes(data.size), data.counts, strict=True):
+        if count and place[i] == place[j]:
+            homozygotes[place[i]] += count
+    totals = [sum(copies[allele] for allele in members) for members in classes]
+    model = Inbreeding(totals, homozygotes, name, read_count(seed, "the seed"))
+    model = model._changed(_origin=(tuple(data.counts), "zero_inbreeding"))
+    model = model.with_reference(name if reference is None else reference)
+    if dropped:
+        notes += (f"Dropped as empty: {', '.join(dropped)}. keep_empty=True keeps them.",)
+    if len(classes) > 4:
+        notes += ("The e-value counts a dimension for each allele, and sev does not: read sev.",)
+    statement = Relation(model.symbols[-1], "=", sp.S.Zero)
+    claim = Claim(
+        model, "no inbreeding, F = 0", statement, _at_equilibrium(model), None, notes, dropped
+    )
+    return answered(claim, wanted)

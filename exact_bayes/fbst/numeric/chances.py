@@ -1,0 +1,182 @@
+"""Plan the probability of a statement: split it, and integrate out what it does not mention."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import sympy as sp
+from flint import arb
+
+from exact_bayes.exact.errors import ExactBayesError
+from exact_bayes.exact.formula import AllOf, AnyOf, Relation, Statement, negate
+from exact_bayes.exact.implicit import Delicate, ImplicitNumber, dependable
+from exact_bayes.exact.precision import exactly, working
+from exact_bayes.exact.sign import enclose
+from exact_bayes.fbst import laws
+from exact_bayes.fbst.groups import connected
+from exact_bayes.fbst.hypotheses import optimum_of
+from exact_bayes.fbst.numeric.regions import Region, integrals_of, mass_of
+from exact_bayes.fbst.optimum.clauses import degree_bound, holds_at
+from exact_bayes.fbst.truth import Tail
+from exact_bayes.models import marginals
+from exact_bayes.models.discrete import Discrete
+from exact_bayes.models.draws import Draws
+from exact_bayes.models.posterior import Posterior, Product
+
+_TRUE, _FALSE = AllOf(()), AnyOf(())
+
+
+class Chance(NamedTuple):
+    """A probability: its `Tail` at a number of bits, and its closed form or None."""
+
+    tail: Callable[[int], Tail]
+    exact: Callable[[], sp.Expr | None] = lambda: None
+
+
+def _known(mass: sp.Expr) -> Chance:
+    return Chance(
+        lambda bits: Tail(enclose(1 - mass, bits), enclose(mass, bits), "closed form"), lambda: mass
+    )
+
+
+def tidied(found: sp.Expr | None) -> sp.Expr | None:
+    """Return a closed form as users get it."""
+    if found is None or found.has(ImplicitNumber):
+        return None
+    if not found.atoms(sp.Function, sp.CRootOf) and sp.count_ops(found) < 2000:
+        found = sp.expand(found)
+    delicate = found.has(sp.betainc_regularized, sp.lowergamma)
+    return Delicate(found) if delicate else dependable(found)
+
+
+def _with_volume(statement: Statement, last: dict[sp.Symbol, sp.Expr] | None) -> Statement:
+    """Flatten a statement, and drop its sets of no volume unless `last` is None.
+
+    `last` gives the last cell of each simplex from the others.
+    """
+    if not isinstance(statement, Relation):
+        kind, parts = type(statement), []
+        for part in (_with_volume(part, last) for part in statement.parts):
+            parts += part.parts if isinstance(part, kind) else [part]
+        absorbing = _FALSE if kind is AllOf else _TRUE
+        return (
+            absorbing if absorbing in parts else parts[0] if len(parts) == 1 else kind(tuple(parts))
+        )
+    value = (statement.left - statement.right).xreplace(last or {})
+    if value.has(sp.oo, -sp.oo) and value.is_Add:
+        value = sp.oo if sp.oo in value.args else -sp.oo
+    elif value.free_symbols and degree_bound(value) <= 8:
+        value = sp.cancel(value)
+    if not value.free_symbols:
+        return _TRUE if holds_at(Relation(value, statement.op, sp.S.Zero), {}) else _FALSE
+    if last is None or statement.op not in ("=", "!=") or value.has(sp.Abs, sp.Max, sp.Min):
+        return statement
+    return _FALSE if statement.op == "=" else _TRUE
+
+
+def marked(model: Posterior, statement: Statement) -> Region:
+    """Return the region of a statement, with a point of it if a search needs one."""
+    if model.dim == 1 or isinstance(model, Draws) or model.dim > 8:
+        return Region(statement)
+    try:
+        return Region(statement, mark=optimum_of(model._factors, statement).point)
+    except ExactBayesError:  # the point only helps to find a small region
+        return Region(statement)
+
+
+def _all_of(parts: list[Chance]) -> Chance:
+    def tail(bits: int) -> Tail:
+        tails = [part.tail(bits + len(parts).bit_length()) for part in parts]
+        with working(bits + 32):
+            rest, inside = arb(0), arb(1)
+            for one in tails:
+                rest, inside = rest + inside * one.below, inside * one.above
+        notes = tuple(dict.fromkeys(note for one in tails for note in one.notes))
+        return Tail(
+            rest, inside, min(tails, key=lambda t: t.above.rel_accuracy_bits()).method, notes
+        )
+
+    def exact() -> sp.Expr | None:
+        found = [part.exact() for part in parts]
+        return None if None in found else sp.Mul(*found)
+
+    return Chance(tail, exact)
+
+
+def _opposite(found: Chance) -> Chance:
+    def tail(bits: int) -> Tail:
+        own = found.tail(bits)
+        return replace(own, below=own.above, above=own.below)
+
+    return Chance(tail, lambda: None if (mass := found.exact()) is None else 1 - mass)
+
+
+def _by_law(law: laws.Law, statement: Statement) -> Chance:
+    from exact_bayes.fbst.numeric.quadrature import intervals_of
+
+    def exact() -> sp.Expr | None:
+        _, inside, complete = intervals_of(law.model, Region(statement))
+        ends = dict(zip(law.model._space.bounds[0], (sp.S.Zero, sp.S.One), strict=True))
+        if not complete:
+            return None
+        masses = [[ends[x] if x in ends else law.below(x) for x in piece] for piece in inside]
+        return sp.Add(*(high - low for low, high in masses))
+
+    return Chance(lambda bits: mass_of(law.model, Region(statement), bits), exact)
+
+
+def chance(models: Sequence[Posterior], statement: Statement) -> Chance:
+    """Return the probability of a statement about independent models."""
+    if isinstance(first := models[0], Discrete):
+        places = ({first.symbols[0]: sp.Integer(i)} for i in range(len(first.names)))
+        pairs = zip(places, first.probabilities, strict=True)
+        return _known(sp.Add(*(mass for place, mass in pairs if holds_at(statement, place))))
+    simplices = [cells for model in models for cells in model._space.simplices]
+    last = {cells[-1]: 1 - sp.Add(*cells[:-1]) for cells in simplices}
+    atoms = any(isinstance(model, Draws) for model in models)
+    statement = _with_volume(statement, None if atoms else last)
+    if statement in (_TRUE, _FALSE):
+        return _known(sp.Integer(statement == _TRUE))
+    owner = {symbol: i for i, model in enumerate(models) for symbol in model.symbols}
+    if not isinstance(statement, Relation):
+        groups = connected([{owner[s] for s in laws.symbols_in(p)} for p in statement.parts])
+        if len(groups) > 1 and isinstance(statement, AnyOf):
+            return _opposite(chance(models, negate(statement)))
+        if len(groups) > 1:
+            joins = (AllOf(tuple(statement.parts[i] for i in group)) for group in groups)
+            return _all_of([chance(models, join) for join in joins])
+    mentioned = laws.symbols_in(statement)
+    used = [models[i] for i in sorted({owner[symbol] for symbol in mentioned})]
+    if (mass := laws.comparison(used, statement)) is not None:
+        return _known(mass)
+    if reduced := laws.one_statistic(used, statement):
+        return _by_law(*reduced)
+    parts = [narrowed(model, mentioned) for model in used]
+    joint = Product(parts) if len(parts) > 1 else parts[0]
+    return Chance(lambda bits: mass_of(joint, marked(joint, statement), bits))
+
+
+def narrowed(model: Posterior, mentioned: set[sp.Symbol]) -> Posterior:
+    """Return the marginal of the mentioned coordinates if it is closed, or else the model."""
+    kept = [symbol for symbol in model.symbols if symbol in mentioned]
+    if len(kept) >= model.dim or isinstance(model, Draws | Product):
+        return model
+    found = marginals._closed(model, kept)
+    return model if found is None else found
+
+
+def log_normaliser(model: Posterior) -> tuple[sp.Expr, float]:
+    """Return the log of the integral of the density behind a model's surprise, and its error."""
+    if isinstance(model, Draws) and model._function is not None:
+        from exact_bayes.fbst.numeric import drawn
+
+        found = drawn.log_normaliser(model)
+    elif not hasattr(model, "_kernel"):
+        return sp.S.Zero, 0.0
+    elif (integrals := integrals_of(model)).on_a_line:
+        return sp.log(ImplicitNumber(integrals, 0), evaluate=False), 0.0
+    else:
+        total = model._total if hasattr(model, "_total") else integrals.total(53)
+        with working(96):
+            found = total.log()
+    return sp.Rational(exactly(found)), float(found.rad())

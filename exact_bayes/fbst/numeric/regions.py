@@ -1,0 +1,185 @@
+"""The posterior mass of a region, by the best method that a model allows."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import sympy as sp
+from flint import arb
+
+from exact_bayes.exact.errors import InputError
+from exact_bayes.exact.precision import working
+from exact_bayes.exact.sums import difference, plain_sum
+from exact_bayes.fbst.hypotheses import peak_of
+from exact_bayes.fbst.optimum.found import higher
+from exact_bayes.fbst.truth import Tail, Truth
+from exact_bayes.models.boundary import substituted
+from exact_bayes.models.density import Density
+from exact_bayes.models.draws import Draws
+from exact_bayes.models.numeric.integrals import Integrals
+from exact_bayes.models.posterior import Posterior
+from exact_bayes.models.space import Values
+
+if TYPE_CHECKING:
+    from exact_bayes.exact.formula import Statement
+
+#: A Poisson mean that gives no event as rarely as three standard errors are passed.
+UNSEEN = 6.6
+
+_SIDES = {"<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal}
+_SIDES |= {"=": np.equal, "!=": np.not_equal}
+
+
+@dataclass(frozen=True)
+class Region:
+    """Where a statement holds, and the level is above `level` (or at it, if `closed`).
+
+    Either may be None, for no condition. `mark` is a point of the region, if one is known. In the
+    `Tail` of a region, `above` is its mass and `below` is the rest.
+    """
+
+    statement: "Statement | None" = None
+    level: sp.Expr | None = None
+    closed: bool = False
+    mark: Values | None = None
+
+    @property
+    def formulas(self) -> list[sp.Expr]:
+        """The formulas whose signs decide the statement."""
+
+        def walk(part: Any) -> list[sp.Expr]:
+            if hasattr(part, "op"):
+                return [part.left - part.right]
+            return [formula for inner in part.parts for formula in walk(inner)]
+
+        return [] if self.statement is None else list(dict.fromkeys(walk(self.statement)))
+
+    def test(self) -> Callable[[list[Any]], Any]:
+        """Return the test of membership, from the values of `formulas` and then of the excess."""
+        from exact_bayes.exact.formula import AllOf
+
+        places = {formula: i for i, formula in enumerate(self.formulas)}
+
+        def build(part: Any) -> Callable[[list[Any]], Any]:
+            if hasattr(part, "op"):
+                i = places[part.left - part.right]
+                return lambda values: _SIDES[part.op](values[i], 0)
+            tests, every = list(map(build, part.parts)), isinstance(part, AllOf)
+            join = np.logical_and if every else np.logical_or
+            return lambda values: reduce(join, (t(values) for t in tests), np.bool_(every))
+
+        stated = build(AllOf(()) if self.statement is None else self.statement)
+        if self.level is None:
+            return stated
+        return lambda values: stated(values) & _SIDES[">=" if self.closed else ">"](values[-1], 0)
+
+
+def integrals_of(model: Posterior) -> Integrals:
+    """Return the integrators of a model whose density is a formula."""
+    if isinstance(model, Density):
+        return model._integrals
+    if "_integrals" not in (memo := vars(model._surprise)):
+        factors = getattr(model, "factors", [model])
+        kernels = (getattr(f, "_kernel", None) for f in factors)
+        logs = (f.log_density if k is None else k for f, k in zip(factors, kernels, strict=True))
+        memo["_integrals"] = Integrals(model._space, sp.Add(*logs))
+    return memo["_integrals"]
+
+
+def excess_of(model: Posterior, level: sp.Expr) -> sp.Expr:
+    """Return the level less `level`, as a formula."""
+    kernel, centre = model._surprise.kernel, model._centre
+    if kernel is not getattr(model._surprise, "formula", None):
+        own = difference(model._surprise.level(centre), substituted(kernel, centre))
+        level = difference(level, own)
+    return sp.Add(kernel, difference(sp.S.Zero, level), evaluate=False)
+
+
+def shares(rest: arb, inside: arb, method: str, notes: tuple[str, ...] = ()) -> Tail:
+    """Return two unnormalised masses as shares of their sum. Call it under `working`."""
+    if rest.is_zero() or inside.is_zero():
+        return Tail(arb(inside.is_zero()), arb(rest.is_zero()), method, notes)
+
+    def share(own: arb, other: arb) -> arb:
+        return 1 / (1 + other / own) if own > 0 else own / (own + other)
+
+    small = min((rest, inside), key=arb.mid)
+    least = share(rest, inside) if small is rest else share(inside, rest)
+    return Tail(*((least, 1 - least) if small is rest else (1 - least, least)), method, notes)
+
+
+def tail_from(small: arb, inside: bool, method: str, notes: tuple[str, ...] = ()) -> Tail:
+    """Return the tails, from the mass of the smaller side and whether that is the region."""
+    with working(96):
+        return Tail(*((1 - small, small) if inside else (small, 1 - small)), method, notes)
+
+
+def is_refinable(model: Posterior) -> bool:
+    """Do a model's masses come to any precision?"""
+    return len(model.symbols) == 1 and not isinstance(model, Draws)
+
+
+def mass_of(model: Posterior, region: Region, bits: int) -> Tail:
+    """Return the mass outside a region, and inside it."""
+    if isinstance(model, Draws):
+        from exact_bayes.fbst.numeric import drawn
+
+        return drawn.mass(model, region)
+    from exact_bayes.fbst.numeric import quadrature, sampled
+
+    if any(isinstance(factor, Draws) for factor in getattr(model, "factors", ())):
+        raise InputError(
+            f"{model!r} multiplies draws by another model. Put the draws of all the parameters "
+            "into one Draws instead."
+        )
+    if is_refinable(model):
+        return quadrature.on_a_line(model, region, bits)
+    if model.dim == 2:
+        return quadrature.on_a_plane(model, region)
+    return sampled.mass(model, region)
+
+
+def is_at_the_top(models: Sequence[Posterior], level: sp.Expr) -> bool:
+    """Is a level the highest of some independent models, as far as their peaks are known?"""
+    if any(isinstance(model, Draws) and model._function is None for model in models):
+        return False
+    peaks = list(map(peak_of, models))
+    slack = sum(peak.slack for peak in peaks)
+    top = plain_sum([*(peak.level for peak in peaks), sp.Rational(-3 * slack)])
+    return slack < 1e-9 and not higher(top, level)
+
+
+@dataclass(frozen=True)
+class RegionTruth(Truth):
+    """The truth function of one model, from the mass above each level."""
+
+    model: Posterior
+
+    @property
+    def refinable(self) -> bool:  # type: ignore[override]
+        return is_refinable(self.model)
+
+    def tail(self, level: sp.Expr, bits: int) -> Tail:
+        if level.is_infinite:
+            return Tail(arb(level is sp.oo), arb(level is not sp.oo), "closed form")
+        if "_peak" in vars(self.model._surprise) and is_at_the_top([self.model], level):
+            return Tail(arb(1), arb(0), "closed form")
+        found = mass_of(self.model, Region(level=level), bits)
+        if (
+            not found.above > 1e-4 * isinstance(self.model, Draws)
+            and not self.refinable
+            and is_at_the_top([self.model], level)
+        ):
+            return Tail(arb(1), arb(0), found.method)
+        return found
+
+    def density(self, level: sp.Expr, bits: int) -> arb:
+        if not self.refinable:
+            return super().density(level, bits)
+        step = sp.Rational(1, 2 ** (bits // 2 + 8))
+        low, high = (self.tail(level + side * step, 2 * bits) for side in (-1, 1))
+        with working(2 * bits + 16):
+            rise = high.below - low.below if low.below < 0.5 else low.above - high.above
+            return rise * step.q / 2

@@ -1,0 +1,94 @@
+"""The mass of a region from independent replicates of weighted points."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+from flint import arb
+
+from exact_bayes.exact.sign import as_float
+from exact_bayes.fbst.numeric.quadrature import cuts_of, marks_of
+from exact_bayes.fbst.numeric.regions import UNSEEN, Region, integrals_of, tail_from
+from exact_bayes.fbst.truth import Tail
+from exact_bayes.models.density import Density
+from exact_bayes.models.inbreeding import Inbreeding
+from exact_bayes.models.numeric.chart import Field
+from exact_bayes.models.numeric.integrals import from_log
+from exact_bayes.models.numeric.wide import Program
+from exact_bayes.models.posterior import Posterior
+
+Replicate = tuple[list[Any], np.ndarray]  # the values of some formulas, and log weights
+
+POINTS = 1 << 13  # in each replicate
+_FEWEST = 30  # effective points in a part, for its spread to be trusted
+
+
+def estimate(parts: Iterable[tuple[np.ndarray, np.ndarray]], method: str) -> Tail:
+    """Return the tails from replicates of (membership, log weights)."""
+    from exact_bayes.models.numeric.sampler import THREE_ERRORS
+
+    sums, squares = [], []
+    for inside, logs in parts:
+        sides = [np.where(inside == side, logs, -np.inf) for side in (False, True)]
+        tops = [max(side.max(), -1e308) for side in sides]
+        weights = [np.exp(side - top) for side, top in zip(sides, tops, strict=True)]
+        with np.errstate(all="ignore"):
+            sums.append(tops + np.log([w.sum() for w in weights]))
+            squares.append(2 * np.array(tops) + np.log([w @ w for w in weights]))
+    totals, square = np.logaddexp.reduce(sums), np.logaddexp.reduce(squares)
+    side, whole = int(totals[1] < totals[0]), np.logaddexp.reduce(totals)
+    if totals[side] == -np.inf:
+        bound = UNSEEN * float(np.exp(square[1 - side] - 2 * whole))
+        return tail_from(arb(bound / 2, bound / 2), bool(side), method)
+    relative = np.exp(np.array(sums) - totals) * len(sums)
+    spread = (relative[:, 0] - relative[:, 1]).std(ddof=1) / np.sqrt(len(sums))
+    error = THREE_ERRORS * spread * np.exp(totals[1 - side] - whole)
+    effective = float(np.exp(2 * totals[side] - square[side]))
+    # With few points the spread is itself unsure, and the error is skewed upwards.
+    error += UNSEEN / effective * (1 if effective < _FEWEST else 0.5)
+    return tail_from(from_log(totals[side] - whole, error), bool(side), method)
+
+
+def draws_exactly(model: Posterior) -> bool:
+    """Are the model's own draws exact, and the best way to sample it?"""
+    factors = getattr(model, "factors", [model])
+    if any(isinstance(factor, Density | Inbreeding) for factor in factors):
+        return False
+    return bool(model._space.definite) or model.dim > 8
+
+
+def replicates(model: Posterior, formulas: list[Any], region: Region | None) -> Iterator[Replicate]:
+    """Yield the values of formulas at weighted points, aimed at a region if one is given."""
+    from exact_bayes.models.numeric.sampler import REPLICATES, progress
+
+    seed = getattr(model, "seed", 0)
+    if isinstance(model, Inbreeding):
+        level = None if region is None or region.level is None else as_float(region.level)
+        program = Program(formulas, model.symbols)
+        yield from ((program(list(x.T.copy())), logs) for x, logs in model._weighted_draws(level))
+        return
+    if draws_exactly(model):
+        rng, program = np.random.default_rng(seed), Program(formulas, model.symbols)
+        for _ in progress(REPLICATES):
+            yield program(list(model._draw(rng, POINTS).T)), np.zeros(POINTS)
+        return
+    integrals = integrals_of(model)
+    field, proposal = Field(integrals.terrain.chart, formulas), None
+    with np.errstate(all="ignore"):
+        if region is not None:
+            test = region.test()
+            proposal = integrals.sampler.aimed(
+                lambda u: np.broadcast_to(test(field(list(u.T))[0]), len(u)),
+                marks_of(model, region, integrals.terrain),
+            )
+        for u, logs in integrals.sampler.replicates(seed, POINTS, proposal):
+            yield field(list(u.T))[0], logs
+
+
+def mass(model: Posterior, region: Region) -> Tail:
+    """Sample the mass of a region. The error is three standard errors."""
+    test = region.test()
+    parts = ((test(v), logs) for v, logs in replicates(model, cuts_of(model, region), region))
+    if isinstance(model, Inbreeding):
+        return estimate(parts, "importance sampling")
+    return estimate(parts, "Monte Carlo" if draws_exactly(model) else "quasi-Monte Carlo")

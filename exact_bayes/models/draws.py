@@ -1,0 +1,333 @@
+"""A posterior given by draws from it."""
+
+import hashlib
+import inspect
+import pickle
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import sympy as sp
+from flint import arb
+
+from exact_bayes.exact.errors import InputError
+from exact_bayes.exact.implicit import ImplicitNumber
+from exact_bayes.exact.lazy import cached_property
+from exact_bayes.exact.limits import require_at_most
+from exact_bayes.exact.names import find_name, listing
+from exact_bayes.exact.numbers import is_collection, labelled
+from exact_bayes.exact.roots import Ordered
+from exact_bayes.exact.sign import as_float
+from exact_bayes.exact.sums import plain_sum
+from exact_bayes.models.boundary import value_at
+from exact_bayes.models.density import read_range, renamed
+from exact_bayes.models.posterior import Posterior, Reference
+from exact_bayes.models.space import REAL, Space, Values, coordinate
+from exact_bayes.models.surprise import Surprise
+
+if TYPE_CHECKING:
+    from numpy import ndarray
+    from numpy.random import Generator
+
+    from exact_bayes.models.numeric.chains import Variable
+    from exact_bayes.models.numeric.estimate import Estimate
+
+MAX_PARAMETERS = 10_000
+
+
+class _LogDensity:
+    """A user's function, called with rows of coordinates. It pickles even if the function won't."""
+
+    def __init__(self, function: Any, variables: "tuple[Variable, ...]", by_name: bool) -> None:
+        self.function, self.variables, self.by_name = function, variables, by_name
+
+    def __reduce__(self) -> tuple[object, ...]:
+        try:
+            pickle.dumps(function := self.function)
+        except (pickle.PicklingError, AttributeError, TypeError):
+            function = None
+        return _LogDensity, (function, self.variables, self.by_name)
+
+    def __call__(self, rows: "ndarray") -> "ndarray":
+        import numpy as np
+
+        if self.function is None:
+            raise InputError(
+                "The log density of these draws could not be pickled, so earlier results stand "
+                "and new questions cannot be answered. Define it with def, in a module."
+            )
+        ends = np.cumsum([len(variable.entries) for variable in self.variables])
+        arrays = {
+            variable.name: part.reshape(len(rows), *variable.shape).copy()
+            for variable, part in zip(self.variables, np.hsplit(rows, ends[:-1]), strict=True)
+        }
+        try:
+            with np.errstate(all="ignore"):
+                found = self.function(**arrays) if self.by_name else self.function(*arrays.values())
+            values = np.asarray(found, dtype=float)
+        except (TypeError, ValueError, IndexError) as error:
+            raise InputError(
+                f"log_density must take an array for each of {listing(arrays)}, with a row for "
+                f"each draw, and return an array. It raised {type(error).__name__}: {error}"
+            ) from error
+        if values.size != len(rows):
+            raise InputError(
+                f"log_density returned the shape {values.shape} for {len(rows):,} draws, and it "
+                "must return one value for each. Sum over the data, not over the draws."
+            )
+        return np.where(np.isnan(values), -np.inf, values).reshape(len(rows))
+
+
+def _arguments(function: Any, found: "dict[Variable, ndarray]") -> "dict[Variable, ndarray] | None":
+    """Return the variables that a function names, or None if it takes the only one by position."""
+    from exact_bayes.models.numeric.chains import gathered
+
+    try:
+        parameters = list(inspect.signature(function).parameters.values())
+    except (TypeError, ValueError):  # a built-in
+        return None if len(found) == 1 else found
+    known, chosen = {variable.name: (variable, draws) for variable, draws in found.items()}, {}
+    for parameter in parameters:
+        if parameter.kind is parameter.VAR_KEYWORD:
+            used = {entry for variable in chosen for entry in variable.entries}
+            chosen |= {v: draws for v, draws in found.items() if used.isdisjoint(v.entries)}
+        elif pair := known.get(parameter.name) or gathered(found, parameter.name):
+            if parameter.kind is parameter.POSITIONAL_ONLY and len(found) == 1:
+                return None
+            chosen[pair[0]] = pair[1]
+        elif parameter.default is parameter.empty:
+            if len(found) == 1:
+                return None
+            if parameter.kind is not parameter.VAR_POSITIONAL:
+                raise InputError(
+                    f"log_density takes {parameter.name!r}, and the draws are of {listing(known)}."
+                )
+    return chosen or found
+
+
+@dataclass(frozen=True)
+class EstimatedLevel(Ordered):
+    """The estimated log density at a point. It remembers the point, on which its error depends."""
+
+    draws: bytes  # their digest
+    point: tuple[float, ...]
+    value: float
+
+    def enclose(self, quantity: object, bits: int) -> arb:
+        return arb(self.value)
+
+    def describe(self, quantity: object) -> tuple[sp.Expr, tuple[sp.Eq, ...]]:
+        return sp.Float(self.value), ()
+
+
+@dataclass(frozen=True, eq=False)
+class DrawsSurprise(Surprise):
+    """A log density known only as a function, less the logarithm of the reference."""
+
+    space: Space
+    log_reference: sp.Expr
+    function: "Callable[[ndarray], ndarray]"
+    estimated_from: bytes | None
+
+    @property
+    def kernel(self) -> sp.Expr:
+        return -self.log_reference
+
+    @property
+    def black_box(self) -> "Callable[[ndarray], ndarray]":
+        return self.function
+
+    def level(self, point: Values) -> sp.Expr:
+        import numpy as np
+
+        row = tuple(as_float(point[symbol]) for symbol in self.space.symbols)
+        value = float(self.function(np.array([row]))[0])
+        if self.estimated_from and np.isfinite(value):
+            own = ImplicitNumber(EstimatedLevel(self.estimated_from, row, value), 0)
+        else:
+            own = sp.Rational(value) if np.isfinite(value) else sp.oo * int(np.sign(value))
+        return plain_sum([own, value_at(self.kernel, self.space, point)])
+
+
+class Draws(Posterior):
+    """A posterior known by draws: a mapping of arrays, a DataFrame or an ArviZ object.
+
+    An array with two axes is read as chains by draws, unless its first axis is the long one.
+    `log_density` gives the log posterior, up to a constant, in the coordinates of the draws. It
+    takes arrays by name, and variables that it does not name are left out. A sampler's stored log
+    density is never read. Without `log_density`, the density of one or two parameters is
+    estimated. `bounds` maps names to their ranges.
+
+    The error is three standard errors, allowing for autocorrelation, and the bias of an estimate.
+
+    >>> import numpy as np
+    >>> from exact_bayes import evalue
+    >>> x = np.random.default_rng(1).standard_normal(100_000)
+    >>> ev = evalue(Draws({"x": x}, log_density=lambda x: -(x**2) / 2), "x = 2")
+    >>> bool(abs(ev.value - 0.0455) < ev.error < 0.003)
+    True
+    """
+
+    _values: "ndarray"  # a row for each draw, chain after chain
+    _lengths: tuple[int, ...]
+    _box: Space
+    _function: _LogDensity | None = None
+    _logs: "ndarray | None" = None  # the log density at the draws
+    _left_out: tuple[str, ...] = ()
+
+    def __init__(self, draws: object, log_density: Any = None, *, bounds: object = None) -> None:
+        import numpy as np
+
+        from exact_bayes.models.numeric.chains import read_draws
+
+        every, lengths = read_draws(draws)
+        if log_density is not None and not callable(log_density):
+            raise InputError(
+                f"log_density must be a function, not {log_density!r:.60}: the density is needed "
+                "on the hypothesis too, where there are no draws. For a formula, use Density."
+            )
+        named = every if log_density is None else _arguments(log_density, every)
+        found = named or every
+        names = [entry for variable in found for entry in variable.entries]
+        require_at_most(len(names), MAX_PARAMETERS, "parameters")
+        if len(set(names)) < len(names):
+            raise InputError(f"Two parameters among {listing(names)} have the same name.")
+        values = np.hstack(list(found.values()))
+        values.flags.writeable = False
+        self._build(_values=values, _lengths=lengths, _box=self._bounded(every, names, bounds))
+        for column, name, (low, high) in zip(values.T, names, self._box.bounds, strict=True):
+            if column.min() < as_float(low) or column.max() > as_float(high):
+                raise InputError(
+                    f"The draws of {name!r} run from {column.min():.6g} to {column.max():.6g}, "
+                    f"which is outside its bounds ({low}, {high})."
+                )
+        if log_density is not None:
+            function = _LogDensity(log_density, tuple(found), named is not None)
+            if not np.isfinite(logs := function(values)).all():
+                raise InputError(
+                    f"log_density is not finite at {(~np.isfinite(logs)).sum():,} of the draws, so "
+                    "it is not the logarithm of their density."
+                )
+            left = tuple(v.name for v in every if not set(v.entries) <= set(names))
+            vars(self).update(_function=function, _logs=logs, _left_out=left)
+
+    @staticmethod
+    def _bounded(variables: "dict[Variable, Any]", names: list[str], bounds: Any) -> Space:
+        ranges = dict.fromkeys(names, REAL)
+        if bounds is not None and not hasattr(bounds, "items"):
+            if len(names) > 1 or not is_collection(bounds):
+                raise InputError(
+                    f"bounds must map names to ranges, as in {{{names[0]!r}: (0, 'oo')}}."
+                )
+            bounds = {names[0]: bounds}
+        groups = {entry: (entry,) for variable in variables for entry in variable.entries}
+        for entry in list(groups):
+            if (stem := entry.partition("[")[0]) != entry:
+                groups[stem] = (*groups.get(stem, ()), entry)  # type: ignore[assignment]
+        for key, given in labelled(bounds or {}, "the bounds").items():
+            for entry in groups[find_name(str(key), groups, "parameter")]:
+                ranges[entry] = read_range(given, entry)
+        return Space(tuple(map(coordinate, names)), tuple(ranges[name] for name in names))
+
+    def marginal(self, *names: object) -> "Draws":
+        """Return the draws of some parameters. It is a new model, whose density is estimated.
+
+        >>> import numpy as np
+        >>> a, b = np.random.default_rng(0).standard_normal((2, 1000))
+        >>> Draws({"a": a, "b": b}).marginal("b")
+        Draws(1,000 of 'b', with an estimated density)
+        """
+        given = names[0] if len(names) == 1 and is_collection(names[0]) else names
+        symbols = tuple(dict.fromkeys(map(self._box.find, given)))  # type: ignore[call-overload]
+        if not symbols:
+            raise InputError(f"Name the parameters to keep, from {listing(self.parameters)}.")
+        places = list(map(self.symbols.index, symbols))
+        box = Space(symbols, tuple(self._box.bounds[i] for i in places))
+        fields = {"_values": self._values[:, places], "_lengths": self._lengths, "_box": box}
+        return Draws.__new__(Draws)._build(**fields)
+
+    @cached_property
+    def _digest(self) -> bytes:
+        parts = (self._values, *[self._logs] * (self._logs is not None))
+        return hashlib.sha1(b"".join(p.tobytes() for p in parts), usedforsecurity=False).digest()  # type: ignore[union-attr]
+
+    @property
+    def _key(self) -> Hashable:
+        return self._box, self._lengths, self._digest
+
+    @property
+    def _space(self) -> Space:
+        return self._box
+
+    @cached_property
+    def _centre(self) -> Values:
+        row = self._values[len(self._values) // 2]
+        return {s: sp.Rational(value) for s, value in zip(self.symbols, row, strict=True)}
+
+    @property
+    def log_density(self) -> sp.Expr:
+        raise InputError(f"{self._describe()} has no formula for its density.")
+
+    def _draw(self, rng: "Generator", count: int) -> "ndarray":
+        return self._values[rng.integers(len(self._values), size=count)]
+
+    @cached_property
+    def _ordered(self) -> "list[ndarray]":
+        """Each parameter's draws in order, once they are seen to have a density."""
+        import numpy as np
+
+        from exact_bayes.models.numeric.chains import require_no_atom
+
+        ordered = [np.sort(column) for column in self._values.T]
+        for column, own, name in zip(self._values.T, ordered, self.parameters, strict=True):
+            require_no_atom(column, own, name)
+        return ordered
+
+    @cached_property
+    def _estimate(self) -> "Estimate":
+        import numpy as np
+
+        from exact_bayes.models.numeric.estimate import Estimate
+
+        if self.dim > 2:
+            raise InputError(
+                f"The density of {self.dim} parameters cannot be estimated from draws alone. Pass "
+                f"log_density=, or test one or two of them with .marginal({self.parameters[0]!r})."
+            )
+        box = np.array([list(map(as_float, ends)) for ends in self._box.bounds])
+        return Estimate(self._values, self._ordered, box)
+
+    @cached_property
+    def _surprise(self) -> Surprise:
+        from exact_bayes.models.numeric.formulas import log_reference
+
+        if self._function is None:
+            return DrawsSurprise(self._box, log_reference(self), self._estimate, self._digest)
+        self._ordered  # noqa: B018
+        return DrawsSurprise(self._box, log_reference(self), self._function, None)
+
+    @property
+    def _offset(self) -> sp.Expr:  # type: ignore[override]
+        return sp.S.Zero
+
+    def _read_reference(self, given: object) -> Reference:
+        if isinstance(given, Posterior) and given.dim == self.dim == len(given.symbols):
+            # Draws need not have been given the bounds of their prior.
+            box = Space(self.symbols, given._space.bounds)
+            rows = self._values.min(axis=0), self._values.max(axis=0)
+            corners = (dict(zip(self.symbols, map(sp.Rational, row), strict=True)) for row in rows)
+            if not isinstance(given, Draws) and all(map(box.contains, corners)):
+                return given
+        return super()._read_reference(given)
+
+    def _prefixed_fields(self, prefix: str) -> dict[str, Any]:
+        return {"_box": renamed(self._box, prefix)[0]}
+
+    def _changed(self, **fields: Any) -> "Draws":
+        kept = {k: v for k, v in vars(self).items() if k in ("_estimate", "_ordered", "_digest")}
+        return super()._changed(**kept, **fields)
+
+    def _describe(self) -> str:
+        chains = f" in {len(self._lengths)} chains" * (len(self._lengths) > 1)
+        density = "an estimated density" if self._function is None else "their log density"
+        return f"Draws({len(self._values):,} of {listing(self.parameters)}{chains}, with {density})"

@@ -1,0 +1,140 @@
+"""Genotype counts under allele frequencies f and one inbreeding coefficient F."""
+
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import sympy as sp
+
+from exact_bayes.exact.lazy import cached_property
+from exact_bayes.models.dirichlet import NAMED_ALPHAS
+from exact_bayes.models.posterior import Posterior, call_text
+from exact_bayes.models.space import UNIT, Space, Values, coordinate
+from exact_bayes.models.surprise import FormulaSurprise, Surprise
+
+if TYPE_CHECKING:
+    from flint import arb
+    from numpy import ndarray
+    from numpy.random import Generator
+
+    from exact_bayes.models.numeric.tempered import Tempered
+
+
+@dataclass(frozen=True)
+class _Admissible(Space):
+    """The frequencies and F for which no homozygote has a negative probability."""
+
+    @cached_property
+    def conditions(self) -> list[sp.Expr]:
+        *frequencies, inbreeding = self.symbols
+        return [f + inbreeding * (1 - f) for f in frequencies]
+
+
+class Inbreeding(Posterior):
+    """Genotype ij has probability 2 f_i f_j (1 - F), and ii has f_i (f_i + F (1 - f_i)).
+
+    The prior is a named Dirichlet density in f1..fk, and flat in F wherever those are not
+    negative. The surprise keeps the scale of the likelihood: it is not normalised.
+
+    >>> from exact_bayes import zero_inbreeding
+    >>> zero_inbreeding([5, 5, 10]).posterior.parameters
+    ('f1', 'f2', 'F')
+    """
+
+    _NAMED = ("flat", "jeffreys")
+
+    #: For each allele, its copies and its homozygotes.
+    copies: tuple[int, ...]
+    homozygotes: tuple[int, ...]
+    seed: int
+    _prefix: str = ""
+
+    def __init__(
+        self, copies: Sequence[int], homozygotes: Sequence[int], prior: str, seed: int = 0
+    ) -> None:
+        self._build(copies=tuple(copies), homozygotes=tuple(homozygotes), _prior=prior, seed=seed)
+
+    @property
+    def _key(self) -> Hashable:
+        return self.copies, self.homozygotes, self._prior, self.seed, self._prefix
+
+    @cached_property
+    def _space(self) -> Space:
+        size = len(self.copies)
+        cells = tuple(coordinate(f"{self._prefix}f{i + 1}") for i in range(size))
+        bounds = (UNIT,) * size + ((sp.Rational(-1, size - 1), sp.S.One),)
+        return _Admissible((*cells, coordinate(f"{self._prefix}F")), bounds, (cells,))
+
+    @property
+    def _centre(self) -> Values:
+        total = sum(self.copies) + len(self.copies)
+        shares = (sp.Rational(count + 1, total) for count in self.copies)
+        return dict(zip(self.symbols, [*shares, sp.S.Zero], strict=True))
+
+    def _log_likelihood(self, extra: sp.Expr) -> sp.Expr:
+        """The log likelihood, with `extra` added to the power of each frequency."""
+        *cells, inbreeding = self.symbols
+        terms = [(sum(self.copies) // 2 - sum(self.homozygotes), 1 - inbreeding)]
+        for f, copies, own, wall in zip(
+            cells, self.copies, self.homozygotes, self._space.conditions, strict=True
+        ):
+            terms += [(copies - own + extra, f), (own, wall)]
+        return sp.Add(*(power * sp.log(base) for power, base in terms if power != 0))
+
+    def _extra(self, reference: str = "flat") -> sp.Expr:
+        """The power of each frequency in the prior over a named reference."""
+        return NAMED_ALPHAS[str(self._prior)] - NAMED_ALPHAS[reference]
+
+    @cached_property
+    def _kernel(self) -> sp.Expr:
+        return self._log_likelihood(self._extra())
+
+    @cached_property
+    def _tempered(self) -> "Tempered":
+        from exact_bayes.models.numeric.tempered import Tempered
+
+        return Tempered(self.copies, self.homozygotes, float(self._extra()))
+
+    @cached_property
+    def log_density(self) -> sp.Expr:
+        from exact_bayes.models.numeric.integrals import sure_total
+
+        return self._kernel - sp.log(sure_total(self._total), evaluate=False)
+
+    @property
+    def _total(self) -> "arb":
+        from exact_bayes.models.numeric.integrals import total_of
+
+        return total_of(logs for _, logs in self._weighted_draws(None))
+
+    def _weighted_draws(self, level: float | None) -> "Iterator[tuple[ndarray, ndarray]]":
+        """Yield replicates of rows and their log weights, many of them near a level if given."""
+        named = isinstance(self.reference, str) and self._extra(self.reference) == 0
+        return self._tempered.replicates(self.seed, level if named else None)
+
+    def _draw(self, rng: "Generator", count: int) -> "ndarray":
+        return self._tempered.rough_draws(rng, count)
+
+    def _sample(self, rng: "Generator", count: int) -> "ndarray":
+        from exact_bayes.models.numeric.sampler import accepted
+
+        return accepted(lambda size: self._tempered.weighted(rng, size), rng, count)
+
+    def _named_density(self, name: str) -> sp.Expr:
+        return sp.Mul(*(f ** (NAMED_ALPHAS[name] - 1) for f in self.symbols[:-1]))
+
+    @cached_property
+    def _surprise(self) -> Surprise:
+        if isinstance(self.reference, str):
+            return FormulaSurprise(self._space, self._log_likelihood(self._extra(self.reference)))
+        return FormulaSurprise(self._space, self._kernel - self._log_reference)
+
+    @property
+    def _offset(self) -> sp.Expr:  # type: ignore[override]
+        return sp.S.Zero
+
+    def _prefixed_fields(self, prefix: str) -> dict[str, Any]:
+        return {"_prefix": prefix + self._prefix}
+
+    def _describe(self) -> str:
+        return call_text("Inbreeding", copies=self.copies, homozygotes=self.homozygotes)

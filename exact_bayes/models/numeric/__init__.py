@@ -1,0 +1,1 @@
+"""Integrate, sample and estimate densities that belong to no conjugate family."""

@@ -1,0 +1,264 @@
+"""Integrate a density in one dimension to any precision, by the double exponential rule."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cmp_to_key, lru_cache
+from itertools import pairwise
+
+import numpy as np
+import sympy as sp
+from flint import arb, fmpq_poly
+
+from exact_bayes.exact.balls import ball
+from exact_bayes.exact.errors import NotRealError, UndecidedError
+from exact_bayes.exact.lazy import cached_property
+from exact_bayes.exact.precision import midpoint, to_fmpq, working
+from exact_bayes.exact.roots import real_roots, root_between
+from exact_bayes.exact.sign import as_float
+from exact_bayes.models.numeric.chart import creases
+from exact_bayes.models.numeric.terrain import Terrain, improper
+from exact_bayes.models.numeric.wide import Program
+
+Interval = tuple[sp.Expr, sp.Expr]
+
+_MOST_BITS = 1 << 17  # to place a node beside a pole
+_MOST_BREAKS = 400
+_MOST_NODES = 60_000  # for 64 bits; past these the error is reported as it stands
+_NEGLIGIBLE = 60  # a peak this far below the main one, in log mass, needs no break of its own
+
+
+@lru_cache(maxsize=1 << 14)
+def _node(t: float, bits: int, finite: bool) -> tuple[arb, arb]:
+    """A node's distance from the nearer end, or from the finite one, and its weight."""
+    with working(bits + 2 * int(abs(t))):
+        speed, z = arb.pi() * arb(t).cosh(), arb.pi() * arb(t).sinh()
+        if not finite:
+            return (z / 2).exp().mid(), (z / 2).exp() * speed / 2
+        near = 1 / (1 + abs(z).exp())
+        return near.mid(), near * (1 - near) * speed
+
+
+def _order(left: sp.Expr, right: sp.Expr) -> int:
+    if left.is_infinite or right.is_infinite or left == right:
+        return 0 if left == right else -1 if left is -sp.oo or right is sp.oo else 1
+    for bits in (64, 4096):
+        with working(bits):
+            if not (lead := ball(left) - ball(right)).contains(0):
+                return 1 if lead > 0 else -1
+    return 0
+
+
+class _Piece:
+    """The trapezoid sums over one stretch on which the density is smooth, with no narrow peak."""
+
+    def __init__(self, line: "Line", low: sp.Expr, high: sp.Expr, bits: int) -> None:
+        self.line, self.low, self.high, self.bits = line, low, high, bits
+        self.finite = not (low.is_infinite or high.is_infinite)
+        self._ends: dict[tuple[int, int], arb] = {}
+        with working(bits):
+            if self.finite:
+                precision = bits
+                while (size := self._end(1, precision, self._end(0, precision))).rad() > abs(
+                    size.mid()
+                ) / 2**bits and precision < _MOST_BITS:
+                    precision *= 2
+                self.size = size.mid()
+            else:
+                self.size = arb(line.reach(high if low.is_infinite else low))
+            self.step, self.error = 0.5, arb(0)
+            self.terms = {0.0: self._term(0.0)}
+            self.cut = self._extend(-1) + self._extend(1)
+            self.value = sum(self.terms.values(), arb(0)) * self.step
+            self.halve()
+            self.halve()
+
+    def _end(self, side: int, precision: int, less: arb | None = None) -> arb:
+        with working(precision):
+            if (side, precision) not in self._ends:
+                self._ends[side, precision] = ball(self.high if side else self.low)
+            return self._ends[side, precision] - (0 if less is None else less)
+
+    def _term(self, t: float) -> arb:
+        """The weighted density at a node, at a precision raised until it is sharp."""
+        near, weight = _node(t, self.bits, self.finite)
+        side = int(t > 0 if self.finite else bool(self.low.is_infinite))
+        precision, self.line.spent = self.bits + self.line.guard, self.line.spent + 1
+        while True:
+            with working(precision):
+                x = self._end(side, precision) + (near * self.size).mid() * (-1 if side else 1)
+                try:
+                    level = ball(self.line.kernel, {self.line.x: x})
+                except NotRealError:
+                    return arb(0)
+                sharp = level.rad() < arb((1, 16 - self.bits)) or (
+                    level < -1e6 and level.rel_accuracy_bits() > self.bits
+                )
+                if (level.is_finite() and sharp) or precision > _MOST_BITS:
+                    return level.exp() * weight * self.size
+            precision *= 4
+
+    def _extend(self, side: int) -> arb:
+        """Add nodes towards one end until they no longer count. Return what is left out."""
+        last = self.terms[0.0]
+        for k in range(1, 2 * min(self.bits, 120)):
+            term = self._term(side * k / 2)
+            total = sum(self.terms.values(), arb(0))
+            if not term.is_finite() or (k > 32 and term > total / 40):
+                break
+            self.terms[side * k / 2], before, last = term, last, term
+            small = total.mid() / 2**self.bits
+            if k >= 6 and term.upper() <= small and (total > 0 or k > 12):
+                return term.upper()
+            if term.upper() <= small and before.upper() <= small and total > 0:
+                return term.upper()
+        if last < total / 2**20:
+            return 8 * last.upper()
+        end = (self.high if side > 0 else self.low) if self.finite else None
+        if end is None:
+            end = self.high if (side > 0) == bool(self.high.is_infinite) else self.low
+        raise improper(f"its integral does not settle towards {self.line.x.name} = {end}")
+
+    def halve(self) -> None:
+        """Halve the step, between the outermost nodes that count."""
+        small = max(term.upper() for term in self.terms.values()) / 2**self.bits
+        live = [t for t, term in self.terms.items() if term.upper() > small] or [0.0]
+        first = max(min(live) - self.step, min(self.terms))
+        last = min(max(live) + self.step, max(self.terms))
+        for k in range(round((last - first) / self.step)):
+            t = first + (k + 0.5) * self.step
+            self.terms[t] = self._term(t)
+        self.step /= 2
+        before, self.value = self.value, sum(self.terms.values(), arb(0)) * self.step
+        if not self.value.is_finite():
+            raise improper(f"it is infinite between {self.low} and {self.high}")
+        self.error, self.earlier = (self.value.mid() - before.mid()).abs_upper(), self.error
+
+    def split(self) -> list["_Piece"]:
+        """Return the two halves, for where halving the step does not converge."""
+        if self.finite:
+            middle = self._end(0, 4 * self.bits) + self.size / 2
+        else:
+            side = int(bool(self.low.is_infinite))
+            middle = self._end(side, 4 * self.bits) + self.size * (-4 if side else 4)
+        ends = self.low, midpoint(middle), self.high
+        return [_Piece(self.line, a, b, self.bits) for a, b in pairwise(ends)]
+
+
+@dataclass
+class Line:
+    """A density in one dimension, with the places where its integral must be split."""
+
+    terrain: Terrain
+    spent: int = 0  # evaluations so far
+
+    def __post_init__(self) -> None:
+        self.kernel, (self.x,) = self.terrain.kernel, self.terrain.space.symbols
+        self.guard = 8 + max(0, int(math.log2(1e16 * self.terrain.noise + 1)))
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Line, (self.terrain,)
+
+    @cached_property
+    def grid(self) -> np.ndarray:
+        """Values of u that are dense on every scale, around each peak and around the origin."""
+        chart, around = self.terrain.chart, np.sinh(np.linspace(-14, 14, 1401))
+        parts = [peak.centre + peak.widths * around for peak in self.terrain.peaks]
+        parts.append(np.sinh(np.linspace(-1, 1, 4000) * (20 if chart.whole[0] else 4)))
+        u = np.unique(np.concatenate(parts))
+        return u[(u > chart.low[0]) & (u < chart.high[0])]
+
+    def _at(self, u: np.ndarray) -> np.ndarray:
+        return self.terrain.chart.points(u[:, None])[:, 0]
+
+    def _zeros(self, formula: sp.Expr) -> list[sp.Expr]:
+        if formula.is_polynomial(self.x) and sp.count_ops(formula) < 40:
+            coefficients = sp.Poly(formula, self.x).all_coeffs()
+            if len(coefficients) == 2:
+                return [-coefficients[1] / coefficients[0]]
+            if len(coefficients) < 40 and all(c.is_Rational for c in coefficients):
+                polynomial = fmpq_poly(list(map(to_fmpq, reversed(coefficients))))
+                return [root for root, _ in real_roots(polynomial)]
+        x = np.unique(self._at(self.grid))
+        signs = np.sign(Program([formula], [self.x]).wide([x])[0][0])
+        x, signs = x[signs != 0], signs[signs != 0]
+        return [
+            root_between(formula, self.x, sp.Rational(x[i]), sp.Rational(x[i + 1]))
+            for i in np.flatnonzero(signs[:-1] * signs[1:] < 0)[:_MOST_BREAKS]
+        ]
+
+    @cached_property
+    def peaks(self) -> list[float]:
+        """The places of the peaks, to a fraction of their widths."""
+        heights = self.terrain.height_of(self.kernel)(self.grid[:, None])
+        noise = 1e3 * self.terrain.noise + 1e-12
+        tops = 1 + np.flatnonzero(
+            (heights[1:-1] >= heights[:-2])
+            & (heights[1:-1] >= heights[2:])
+            & (heights[1:-1] - noise > np.minimum(heights[:-2], heights[2:]))
+            & (heights[1:-1] > heights.max() - _NEGLIGIBLE)
+        )
+        u = [peak.centre[0] for peak in self.terrain.peaks]
+        widths = [peak.widths[0] for peak in self.terrain.peaks]
+        others = self.grid[tops[np.argsort(-heights[tops])][:_MOST_BREAKS]]
+        u += [
+            v for v in others if np.all(abs(v - np.array(u[: len(widths)])) > np.array(widths) / 8)
+        ]
+        return [x for x in self._at(np.array(u)) if np.isfinite(x)]
+
+    @cached_property
+    def breaks(self) -> list[sp.Expr]:
+        """The peaks, kinks and poles."""
+        bases = [node.args[0] for node in self.kernel.atoms(sp.log)]
+        bases += [p.base for p in self.kernel.atoms(sp.Pow) if not (p.exp.is_Integer and p.exp > 0)]
+        bases = [base.base if base.is_Pow else base for base in bases if base.free_symbols]
+        roots = [r for f in {*bases, *creases(self.kernel)} for r in self._zeros(f)]
+        low, high = self.terrain.space.bounds[0]
+        every = {*roots, *(sp.Rational(x) for x in self.peaks)}
+        return [x for x in every if _order(low, x) < 0 < _order(high, x)]
+
+    def reach(self, end: sp.Expr) -> float:
+        """Return about how far from a point the density changes."""
+        peak = self.terrain.peaks[0]
+        ends = self._at(
+            peak.centre + np.minimum(peak.widths, np.inf if self._whole else 1) * [0, 1]
+        )
+        return float(abs(ends[1] - ends[0]) + min(abs(as_float(end) - ends[0]), 1e300) / 2) or 1.0
+
+    @property
+    def _whole(self) -> bool:
+        return bool(self.terrain.chart.whole[0])
+
+    def _pieces(self, intervals: Sequence[Interval], bits: int) -> list[_Piece]:
+        pieces = []
+        for low, high in intervals:
+            inner = [x for x in self.breaks if _order(low, x) < 0 < _order(high, x)]
+            ends = [low, *sorted(inner, key=cmp_to_key(_order)), high]
+            pieces += [_Piece(self, a, b, bits) for a, b in pairwise(ends) if _order(a, b) < 0]
+        return pieces
+
+    def integral(self, intervals: Sequence[Interval], bits: int) -> arb:
+        """Return the unnormalised mass of some intervals. The radius is an estimate of the error."""
+        limit = self.spent + _MOST_NODES * max(1, bits // 64)
+        with working(bits + 24):
+            pieces = self._pieces(intervals, bits + 24)
+            while pieces:
+                total = sum((piece.value for piece in pieces), arb(0))
+                error = sum((piece.error for piece in pieces), arb(0))
+                if error <= total.mid() / 2 ** (bits + 1):
+                    return total + arb(0, (error + sum(p.cut for p in pieces)).upper())
+                if self.spent > limit:
+                    error += sum(piece.earlier + piece.cut for piece in pieces)
+                    if not error < total / 100:
+                        raise UndecidedError(
+                            "The integral of the density does not converge. It may not be "
+                            "integrable, or it may oscillate too fast."
+                        )
+                    return total + arb(0, 4 * error.upper())
+                worst = max(pieces, key=lambda piece: piece.error)
+                if worst.step * bits > 0.3:
+                    worst.halve()
+                else:
+                    pieces.remove(worst)
+                    pieces += worst.split()
+        return arb(0)

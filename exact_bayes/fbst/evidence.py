@@ -104,6 +104,21 @@ def _read_names(model: Discrete, source: Any) -> Claim:
     )
 
 
+def claim_of(posterior: Any, hypothesis: object, reference: object = None) -> Claim:
+    """Read a model, its reference and a hypothesis about it, as `evalue` takes them."""
+    if not isinstance(posterior, Posterior) and not hasattr(posterior, "items"):
+        raise InputError(
+            "The first argument must be a posterior, such as Beta(6, 1), a Density, Draws or a "
+            f"Partition, not {posterior!r:.60}."
+        )
+    model = posterior if isinstance(posterior, Posterior) else Discrete(posterior)
+    if reference is not None:
+        model = model.with_reference(reference)
+    if isinstance(model, Discrete):
+        return _read_names(model, hypothesis)
+    return read_hypothesis(model, hypothesis)
+
+
 def evalue(
     posterior: Any, hypothesis: object, *, reference: object = None, digits: int = DEFAULT_DIGITS
 ) -> EValue:
@@ -124,18 +139,8 @@ def evalue(
     >>> evalue(Partition({"untreated": 0.4, "treated": 0.2}).update("11111"), "treated").exact
     1/33
     """
-    digits = read_digits(digits)
-    if not isinstance(posterior, Posterior | Mapping) and not hasattr(posterior, "items"):
-        raise InputError(
-            f"The first argument must be a posterior, such as Beta(6, 1), a Density, Draws or a "
-            f"Partition, not {posterior!r:.60}."
-        )
-    model = posterior if isinstance(posterior, Posterior) else Discrete(posterior)
-    if reference is not None:
-        model = model.with_reference(reference)
-    if isinstance(model, Discrete):
-        return answered(_read_names(model, hypothesis), digits)
-    return answered(read_hypothesis(model, hypothesis), digits)
+    wanted = read_digits(digits)
+    return answered(claim_of(posterior, hypothesis, reference), wanted)
 
 
 @dataclass(frozen=True, repr=False)

@@ -148,15 +148,18 @@ def _step(strip: Strip, crossing: arb, bend: arb, width: arb, tolerance: arb) ->
     gaussian = width * (2 * (strip.height(crossing) - floor)).sqrt()
 
     def best(end: arb | None, side: int) -> arb:
-        reach = gaussian * 4
+        reach = gaussian * 2
         if end is not None:
-            ratio = 1 + 4 * bend * (end - crossing)
+            square = 1 + 4 * bend * (end - crossing)
             reach = reach.min(
-                2 * abs(end - crossing) / (1 + ratio.sqrt()) if ratio > 0 else 1 / (2 * bend)
+                2 * abs(end - crossing) / (1 + square.sqrt()) if square > 0 else 1 / (2 * bend)
             )
-        shifts = [reach * share for share in (0.95, 0.7, 0.35)] + [gaussian] * (gaussian < reach)
-        rises = (strip.height(crossing + side * d + bend * d * d) - floor for d in shifts)
-        return max((d / rise.max(arb(1))).mid() for d, rise in zip(shifts, rises, strict=True))
+        found, d = arb(0), reach * 0.95
+        while True:
+            rise = strip.height(crossing + side * d + bend * d * d) - floor
+            if not (ratio := (d / rise.max(arb(1))).mid()) > found:
+                return found
+            found, d = ratio, d * 0.65
 
     return (min(best(strip.low, -1), best(strip.high, 1)) * 2 * math.pi * 0.95).mid()
 

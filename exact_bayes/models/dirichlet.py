@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from operator import length_hint
 from typing import TYPE_CHECKING, Self
 
 import sympy as sp
@@ -248,8 +249,8 @@ class Dirichlet(_Simplex):
     _aliases: tuple[tuple[Hashable, int], ...] = ()
 
     def __init__(self, alphas: object, name: str = "p") -> None:
+        require_at_most(length_hint(alphas), MAX_CELLS, "cells")
         given = labelled(alphas, "the alphas")
-        require_at_most(len(given), MAX_CELLS, "cells")
         if len(given) < 2:
             raise InputError(f"A Dirichlet needs at least two alphas, and got {len(given)}.")
         stem = coordinate(name).name

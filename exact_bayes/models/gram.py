@@ -4,7 +4,7 @@ For Y = X B + noise, the matrix is [X Y]' [X Y]. Priors have the same form, so u
 matrices, and dividing by a conjugate reference subtracts them.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from math import prod
@@ -21,12 +21,15 @@ from exact_bayes.exact.linear import (
     Row,
     Scalar,
     is_rational,
+    null_space,
     product,
     row_reduce,
     scalar,
+    to_ball,
     to_expr,
 )
 from exact_bayes.exact.numbers import listed, read_number
+from exact_bayes.exact.precision import working
 from exact_bayes.exact.roots import real_roots
 
 MAX_SIDE = 200  # coefficients, or variables
@@ -54,29 +57,49 @@ def identity(size: int) -> Matrix:
 
 def solve(matrix: Sequence[Row], right: Sequence[Row]) -> Matrix:
     """Return matrix^-1 right, for a matrix that has an inverse."""
+    if all(map(is_rational, (*matrix, *right))):
+        return list(fmpq_mat(list(matrix)).solve(fmpq_mat(list(right))).tolist())
     reduced, _ = row_reduce([[*a, *b] for a, b in zip(matrix, right, strict=True)])
     return [row[len(matrix) :] for row in reduced]
 
 
-def pivots(matrix: Sequence[Row]) -> Row:
-    """Return the D of L D L' for a symmetric matrix, up to an entry that is not positive."""
-    rows, found = list(matrix), []
+def _pivots(matrix: Sequence[Row]) -> Iterator[Scalar]:
+    """Yield the D of L D L' for a symmetric matrix, of exact scalars or of balls."""
+    rows = [row[i:] for i, row in enumerate(matrix)]
     while rows:
-        lead, *top = rows[0]
-        found.append(lead)
-        if not lead > 0:
-            break
-        rows = add([row[1:] for row in rows[1:]], [[a * b for b in top] for a in top], -1 / lead)
-    return found
+        (lead, *top), *rest = rows
+        yield lead
+        shares = [entry / lead for entry in top]
+        rows = [
+            [a - shares[i] * b for a, b in zip(row, top[i:], strict=True)]
+            for i, row in enumerate(rest)
+        ]
+
+
+def first_dependent(matrix: Sequence[Row], share: fmpq = ZERO) -> int | None:
+    """Return the first column that the earlier ones explain, to within `share` of its diagonal.
+
+    Exact elimination swells, so this runs in balls. They are long enough that a pivot which they
+    cannot tell from 0 is too small to use. The second column is always held to a share of 0.
+    """
+    sizes = (x.height_bits() for row in matrix for x in row if isinstance(x, fmpq))
+    with working(512 + 4 * max(sizes, default=0)):
+        balls = [list(map(to_ball, row)) for row in matrix]
+        weak = (
+            not pivot > balls[i][i] * share * int(i > 1) for i, pivot in enumerate(_pivots(balls))
+        )
+        return next((i for i, is_weak in enumerate(weak) if is_weak), None)
 
 
 def is_positive_definite(matrix: Sequence[Row]) -> bool:
-    return bool(pivots(matrix)[-1] > 0)
+    return first_dependent(matrix) is None
 
 
 def determinant(matrix: Sequence[Row]) -> sp.Expr:
     """Return the determinant of a positive definite matrix."""
-    return to_expr(prod(pivots(matrix), start=ONE))
+    if all(map(is_rational, matrix)):
+        return to_expr(fmpq_mat(list(matrix)).det())
+    return to_expr(prod(_pivots(matrix), start=ONE))
 
 
 def as_sympy(matrix: Sequence[Row]) -> sp.ImmutableMatrix:
@@ -154,8 +177,8 @@ class Gram:
 
     def at(self, coefficients: Matrix) -> Matrix:
         """Return Q(B)."""
-        shift = add(coefficients, self.mean, -ONE)
-        return add(self.residual, product(transpose(shift), product(self.precision, shift)))
+        stacked = coefficients + scaled(identity(len(coefficients[0])), -ONE)
+        return product(transpose(stacked), product(self.rows, stacked))
 
     def formula(self, coefficients: sp.Matrix) -> sp.Matrix:
         """Return Q(B) for a matrix of symbols."""
@@ -164,9 +187,15 @@ class Gram:
 
     def nearest(self, rows: Matrix, values: Matrix) -> Matrix:
         """Return the B that makes Q least, subject to the independent equations rows B = values."""
-        spread = solve(self.precision, transpose(rows))
-        miss = add(values, product(rows, self.mean), -ONE)
-        return add(self.mean, product(spread, solve(product(rows, spread), miss)))
+        reduced, places = row_reduce([[*a, *b] for a, b in zip(rows, values, strict=True)])
+        fixed = {place: row[self.size :] for place, row in zip(places, reduced, strict=True)}
+        start = [fixed.get(i, [ZERO] * len(values[0])) for i in range(self.size)]
+        if not (free := list(null_space(reduced, places, self.size).values())):
+            return start
+        side = [row[self.size :] for row in self.rows[: self.size]]
+        pull = product(free, add(side, product(self.precision, start), -ONE))
+        steps = solve(product(product(free, self.precision), transpose(free)), pull)
+        return add(start, product(transpose(free), steps))
 
     def __add__(self, other: "Gram") -> "Gram":
         return Gram.from_rows(add(self.rows, other.rows), self.size)

@@ -120,6 +120,8 @@ def test_a_sparse_table_says_so_and_pooling_helps():
     assert blind.sparse and "pool=" in repr(blind) and blind > 0.5
     assert not pooled.sparse and pooled < 0.05 and "Pooled" in repr(pooled)
     assert not eb.hardy_weinberg([5, 5, 10]).sparse
+    assert eb.independence(rng.poisson(4, (30, 30))).sparse
+    assert not eb.independence(rng.poisson(40, (10, 10))).sparse
     merged = eb.hardy_weinberg([[50], [3, 1], [2, 1, 1]], pool=10)
     assert merged == eb.hardy_weinberg([50, 5, 3])
 

@@ -17,7 +17,7 @@ from exact_bayes.exact.numbers import (
     read_digits,
     read_number,
 )
-from exact_bayes.exact.sign import compare, sign
+from exact_bayes.exact.sign import sign
 from exact_bayes.exact.sums import log_sum
 from exact_bayes.fbst.hypotheses import Claim
 from exact_bayes.fbst.named.factorisations import Factorisation
@@ -142,12 +142,17 @@ def _best_fit(
 
 
 def _is_sparse(model: Factorisation, counts: list[int], fitted: list[sp.Expr]) -> bool:
-    """Does H expect less than one observation in over a third of the cells, and in several?"""
-    thin = 0
-    for block in model.blocks:
-        size = sum(counts[cell] for cell in block)
-        thin += sum(compare(fitted[cell] * size, sp.S.One) < 0 for cell in block)
-    return 3 * thin > len(counts) and thin >= 3
+    """Are there many cells in which H expects few observations?
+
+    Cells that expect under one add dimensions but no evidence. Larger ones each shift the level by
+    about 0.4 / expected, which matters once the sum reaches the level's spread, sqrt(dim).
+    """
+    sizes = [sum(counts[cell] for cell in block) for block in model.blocks]
+    pairs = zip(model.blocks, sizes, strict=True)
+    expected = [float(fitted[cell]) * size for block, size in pairs for cell in block]
+    thin = sum(mean < 1 for mean in expected)
+    shift = 0.4 * sum(1 / max(mean, 1) for mean in expected)
+    return (3 * thin > len(counts) and thin >= 3) or shift**2 > model.dim
 
 
 def with_default_reference(posterior: Posterior, prior: object, reference: object) -> Posterior:
@@ -242,9 +247,8 @@ class CountTest:
             notes += (f"Dropped as empty: {', '.join(self.dropped)}. keep_empty=True keeps them.",)
         if sparse:
             notes += (
-                "The table is sparse: H expects under one observation in over a third of the "
-                f"cells. The e-value is right but blind there, and sev is not calibrated. "
-                f"{self.remedy}",
+                "The table is sparse: H expects few observations in many cells. The e-value is "
+                f"right, but can be blind there, and sev is not calibrated. {self.remedy}",
             )
         source = _Writer(self.write, posterior)
         return answered(

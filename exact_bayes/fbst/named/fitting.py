@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 import sympy as sp
+from flint import fmpq
 
 from exact_bayes.exact.errors import ImproperPosteriorError, InputError
 from exact_bayes.exact.limits import require_at_most
@@ -33,7 +34,7 @@ from exact_bayes.models.scaled import (
 
 # A column whose unexplained sum of squares is below this share of its whole one is a combination
 # of the others, up to the rounding of floats.
-_ROUNDING = 10**30
+_ROUNDING = fmpq(1, 10**30)
 
 
 def _require_proper(model: Scaled, sample: Sample, what: str) -> None:
@@ -45,21 +46,20 @@ def _require_proper(model: Scaled, sample: Sample, what: str) -> None:
             f"{max(least, len(rows))} are needed. With fewer the posterior is improper, unless the "
             "prior is a conjugate one."
         )
-    for i, pivot in enumerate(matrices.pivots(rows)):
-        if pivot * (_ROUNDING if i > 1 else 1) > (rows[i][i] if i > 1 else 0):
-            continue
-        if i < sample.gram.size:
-            column = layout.coefficients[i]
-            cause = f"The design is collinear: column {column!r} is a combination of those before"
-        elif layout.variables:
-            cause = f"Variable {i} of {what} is constant, or collinear with the ones before it"
-        elif layout.coefficients[0].startswith("mu"):
-            cause = f"The observations in {what} are constant" + " within each group" * (i > 1)
-        else:
-            cause = "The response is fitted exactly, with no noise left"
-        raise ImproperPosteriorError(
-            f"{cause}, so the posterior is improper. A conjugate prior would make it proper."
-        )
+    if (i := matrices.first_dependent(rows, _ROUNDING)) is None:
+        return
+    if i < sample.gram.size:
+        column = layout.coefficients[i]
+        cause = f"The design is collinear: column {column!r} is a combination of those before"
+    elif layout.variables:
+        cause = f"Variable {i} of {what} is constant, or collinear with the ones before it"
+    elif layout.coefficients[0].startswith("mu"):
+        cause = f"The observations in {what} are constant" + " within each group" * (i > 1)
+    else:
+        cause = "The response is fitted exactly, with no noise left"
+    raise ImproperPosteriorError(
+        f"{cause}, so the posterior is improper. A conjugate prior would make it proper."
+    )
 
 
 def fitted(layout: Layout, sample: Sample, prior: object, what: str = "the data") -> Scaled:
@@ -83,7 +83,13 @@ def fitted(layout: Layout, sample: Sample, prior: object, what: str = "the data"
                 f"{prior!r}."
             )
         own = prior._layout.coefficients
-        if own != layout.coefficients and set(own) & set(layout.coefficients) and len(own) > 1:
+        unnamed = own == tuple(f"b{i + 1}" for i in range(len(own)))
+        if (
+            not unnamed
+            and own != layout.coefficients
+            and set(own) & set(layout.coefficients)
+            and len(own) > 1
+        ):
             raise InputError(
                 f"The prior has the coefficients {own}, and the data have {layout.coefficients}. "
                 f"Give them in the same order."

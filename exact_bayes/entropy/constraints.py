@@ -27,6 +27,7 @@ from exact_bayes.exact.numbers import is_collection, labelled, read_number
 from exact_bayes.exact.sign import sign
 
 MAX_CONSTRAINTS = 250
+_LONGEST_WRITTEN_OUT = 12  # terms in a sum of cells; SymPy is slow to build a longer one
 
 _ACCEPTED_SIGNS = {"=": {0}, "!=": {-1, 1}, "<": {-1}, "<=": {-1, 0}, ">": {1}, ">=": {0, 1}}
 
@@ -43,6 +44,13 @@ class Constraint:
     op: str
     bound: Scalar
     divisors: tuple[tuple[Scalar, ...], ...] = ()
+
+
+class _Sum(sp.Dummy):
+    """A long sum of cells, which prints as it was typed."""
+
+    def _sympystr(self, printer: object) -> str:
+        return str(self.name)
 
 
 class Cells:
@@ -93,6 +101,7 @@ class Cells:
         if not self.variables and all(isinstance(name, Real | Expr) for name in names):
             self.variables[Symbol("X")] = [read_number(name) for name in names]
         self.divisors: list[Expr] = []
+        self.long_sums: dict[tuple[Scalar, ...], Symbol] = {}
 
     def _place(self, name: object) -> int:
         known = isinstance(name, Hashable) and name in self.places
@@ -132,13 +141,17 @@ class Cells:
 
         return [sp.Integer(int(inside(place))) for place in range(len(self.names))]
 
-    def _sum(self, weights: Iterable[Expr]) -> Expr:
-        return sp.Add(*(w * cell for w, cell in zip(weights, self.cells, strict=True)))
+    def _sum(self, weights: Sequence[Expr], label: str) -> Expr:
+        """Return a weighted sum of the cells or, if it is long, a symbol that stands for it."""
+        terms = [(w, cell) for w, cell in zip(weights, self.cells, strict=True) if w != 0]
+        if len(terms) <= _LONGEST_WRITTEN_OUT:
+            return sp.Add(*(w * cell for w, cell in terms))
+        return self.long_sums.setdefault(tuple(map(scalar, weights)), _Sum(label))
 
     def _divided(self, above: Expr, given: Node | None) -> Expr:
         if given is None:
             return above
-        below = self._sum(self.chance(given))
+        below = self._sum(self.chance(given), f"P({given.text})")
         if below == 0:
             raise given.error(f"{given.text} cannot happen, so nothing is conditional on it.")
         self.divisors.append(below)
@@ -146,7 +159,8 @@ class Cells:
 
     def _probability(self, event: Node, given: Node | None) -> Expr:
         joint = event if given is None else Node("and", children=(event, given))
-        return self._divided(self._sum(self.chance(joint)), given)
+        label = event.text if given is None else f"({event.text}) and ({given.text})"
+        return self._divided(self._sum(self.chance(joint), f"P({label})"), given)
 
     def _expectation(self, quantity: Node, *extra: Node) -> Expr:
         if extra or not self.variables:
@@ -156,12 +170,14 @@ class Cells:
             )
         quantity, given = quantity.children if quantity.kind == "given" else (quantity, None)
         formula = read_expression(quantity, [*self.variables, *self.parameters], closed=True)
-        inside = [1] * len(self.names) if given is None else self.chance(given)
-        values = (
-            w * read_number(formula.xreplace(point), quantity.text) if w else 0
+        inside = [sp.S.One] * len(self.names) if given is None else self.chance(given)
+        text = quantity.text
+        values = [
+            w * read_number(formula.xreplace(point), text) if w else w
             for w, point in zip(inside, self._points(), strict=True)
-        )
-        return self._divided(self._sum(values), given)
+        ]
+        label = text if given is None else f"{text}; {given.text}"
+        return self._divided(self._sum(values, f"E({label})"), given)
 
     def read(self, sources: Iterable[Any]) -> tuple[Constraint, ...]:
         """Read text, SymPy relations, mappings of event -> probability, and lists of those."""
@@ -206,7 +222,9 @@ class Cells:
         return [self._linear(part, str(part)) for part in statement.parts]  # type: ignore[arg-type]
 
     def _weights(self, expr: Expr, text: str) -> tuple[tuple[Scalar, ...], Expr]:
-        parts: dict[Expr, Expr] = dict.fromkeys([sp.S.One, *self.cells], sp.S.Zero)
+        parts: dict[Expr, Expr] = dict.fromkeys(
+            [sp.S.One, *self.cells, *self.long_sums.values()], sp.S.Zero
+        )
         for term in sp.Add.make_args(expr if _is_sum(expr) else sp.expand_mul(expr)):
             cells = [s for s in term.free_symbols if s in parts]
             weight, cell = term.as_independent(*cells, as_Add=False) if cells else (term, sp.S.One)
@@ -216,14 +234,17 @@ class Cells:
                     "and one conditional probability against a number, keep the minimum unique."
                 )
             parts[cell] += weight
-        constant = parts.pop(sp.S.One)
-        return tuple(map(scalar, parts.values())), constant
+        weights = [scalar(parts[cell]) for cell in self.cells]
+        for row, symbol in self.long_sums.items():
+            if times := scalar(parts[symbol]):
+                weights = [w + times * value for w, value in zip(weights, row, strict=True)]
+        return tuple(weights), parts[sp.S.One]
 
     def _linear(self, relation: Relation, text: str) -> Constraint:
         if relation.op == "!=":
             raise InputError(f"The constraint {text!r} cannot be used. Write =, <= or >=.")
         gap = (relation.left - relation.right).xreplace(self.aliases)
-        gap, cells = -gap if relation.op[0] == ">" else gap, set(self.cells)
+        gap, cells = -gap if relation.op[0] == ">" else gap, {*self.cells, *self.long_sums.values()}
         divisors = list(self.divisors)
         below = {p.base for p in gap.atoms(sp.Pow) if p.exp == -1 and p.free_symbols & cells}
         if len(below) == 1:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 import sympy as sp
 from sympy import Expr
@@ -17,24 +18,31 @@ from exact_bayes.exact.linear import ONE, Row, has_symbols, row_reduce, to_expr
 from exact_bayes.exact.sign import sign
 
 MAX_SYMBOLS_IN_COMPONENTS = 12
+_OPS = ("=", "<=", "<")
 
 
 class SplitFraction(sp.Function):
     """SplitFraction(m, K, *target, *likelihoods) is fraction m of a split over K outcomes.
 
     It stands where there is no closed form, and is solved exactly once numbers are substituted.
+    Each constraint follows as a tuple: the weights, the bound, and the place of its sign in `_OPS`.
     """
 
     is_real = True
 
     @classmethod
-    def eval(cls, index: Expr, size: Expr, *chances: Expr) -> Expr | None:
+    def eval(cls, index: Expr, size: Expr, *numbers: Any) -> Expr | None:
         from exact_bayes.entropy.split import solve_split
 
-        if any(chance.free_symbols for chance in chances):
+        if any(number.free_symbols for number in numbers):
             return None
+        chances = [number for number in numbers if not isinstance(number, sp.Tuple)]
         target, *rows = (chances[i : i + int(size)] for i in range(0, len(chances), int(size)))
-        return solve_split(target, rows)[int(index)]
+        where = []
+        for *weights, bound, op in numbers[len(chances) :]:
+            total = sp.Add(*(w * sp.Symbol(f"p[{m}]") for m, w in enumerate(weights)))
+            where.append(sp.Rel(total, bound, _OPS[op] if op else "==", evaluate=False))
+        return solve_split(target, rows, where=where or None)[int(index)]
 
 
 class SymbolicSolution:
@@ -44,9 +52,10 @@ class SymbolicSolution:
         self.rows = [list(map(to_expr, row)) for row in rows]
         self.target = list(map(to_expr, target))
         arguments = (len(target), *self.target, *(chance for row in self.rows for chance in row))
-        self.values = (
-            [] if constraints else [SplitFraction(m, *arguments) for m in range(len(rows))]
-        )
+        rules = [
+            sp.Tuple(*map(to_expr, (*c.weights, c.bound)), _OPS.index(c.op)) for c in constraints
+        ]
+        self.values = [SplitFraction(m, *arguments, *rules) for m in range(len(rows))]
         if len(rows) == 1 and not constraints:
             self.values, self.aggregate, self.unique = [sp.S.One], self.rows[0], True
             self.conditions = sp.And(*map(sp.Eq, self.rows[0], self.target))
@@ -63,19 +72,10 @@ class SymbolicSolution:
         low, high = sp.Min(*chances), sp.Max(*chances)
         self.conditions = (low <= t) & (t <= high)
         clamped = sp.Piecewise((t, self.conditions), (low, t < low), (high, True))
-        self._outside = [(low, t < low), (high, True)]
+        self._ends = low, high
         self.aggregate = [sp.piecewise_fold(1 - clamped), clamped]
         if len(chances) > 2:
-            self.unique = sp.Or(
-                *(
-                    sp.And(
-                        side * t <= side * g,
-                        *(side * g < side * h for h in chances[:m] + chances[m + 1 :]),
-                    )
-                    for m, g in enumerate(chances)
-                    for side in (1, -1)
-                )
-            )
+            self._at_an_end(t, chances)
             return
         a, b = chances
         gap = sp.expand(a - b)
@@ -92,6 +92,18 @@ class SymbolicSolution:
             )
             for own, other in ((a, b), (b, a))
         ]
+
+    def _at_an_end(self, t: Expr, chances: list[Expr]) -> None:
+        """At or past an end of the range, the component there takes all. Within it, splits tie."""
+        low, high = self._ends
+        alone = []
+        for m, g in enumerate(chances):
+            others = chances[:m] + chances[m + 1 :]
+            lowest = (t <= g) & (g < sp.Min(*others))
+            alone.append(lowest | ((t >= g) & (g > sp.Max(*others))))
+            idle = ((t <= low) & (g > low)) | ((t >= high) & (g < high))
+            self.values[m] = sp.Piecewise((1, alone[m]), (0, idle), (self.values[m], True))
+        self.unique = sp.Or(*alone)
 
     def _solve(self, rows: list[Row], target: Row, constraints: Sequence[Constraint]) -> None:
         """Solve the linear system for an exact match, and say when that is a split."""
@@ -134,33 +146,31 @@ class SymbolicSolution:
             for test in tests
         ]
         self.conditions = sp.And(regular, *(sp.Mul(*sp.fraction(x)) >= 0 for x in shares), *tests)
-        if self.conditions is sp.false and constraints:
-            raise InputError(
-                "No split that meets where= matches the target, so numbers are needed."
-            )
         self.unique = regular
-        elsewhere = self.values or [sp.nan] * count
-        mixed = [
-            sp.Add(*(x * chance for x, chance in zip(elsewhere, column, strict=True)))
+        self._mixed = [
+            sp.Add(*(x * chance for x, chance in zip(self.values, column, strict=True)))
             for column in zip(*self.rows, strict=True)
         ]
-        self._mixed = mixed
-        self.values = list(map(self._either, shares, elsewhere))
-        self.aggregate = list(map(self._either, self.target, mixed))
+        self.values = list(map(self._either, shares, self.values))
+        self.aggregate = list(map(self._either, self.target, self._mixed))
 
     def _either(self, matched: Expr, otherwise: Expr) -> Expr:
-        if otherwise.has(sp.nan):
-            return sp.Piecewise((matched, self.conditions))
         return sp.Piecewise((matched, self.conditions), (otherwise, True))
 
     @cached_property
     def distance(self) -> Expr:
-        if hasattr(self, "_outside"):
-            ends = [(divergence([1 - g, g], self.target), when) for g, when in self._outside]
-            return sp.Piecewise((0, self.conditions), *ends)
-        if hasattr(self, "_mixed"):
-            undefined = sp.nan in self._mixed
-            return self._either(
-                sp.S.Zero, sp.nan if undefined else divergence(self._mixed, self.target)
+        if hasattr(self, "_ends"):
+            t, (low, high) = self.target[1], self._ends
+            return sp.Piecewise(
+                (0, self.conditions),
+                (sp.oo, sp.Eq(t, 0) | sp.Eq(t, 1)),
+                (-sp.log(t), sp.Eq(low, 1)),
+                (-sp.log(1 - t), sp.Eq(high, 0)),
+                (divergence([1 - low, low], self.target), t < low),
+                (divergence([1 - high, high], self.target), True),
             )
+        if hasattr(self, "_mixed"):
+            pairs = zip(self._mixed, self.target, strict=True)
+            terms = (sp.Piecewise((0, sp.Eq(g, 0)), (divergence([g], [t]), True)) for g, t in pairs)
+            return self._either(sp.S.Zero, sp.Add(*terms))
         return divergence(self.aggregate, self.target)

@@ -43,6 +43,19 @@ def from_node(node: Node) -> Event:
     raise node.error("an event is a hypothesis, or an outcome at a time, as in Q3 = 1.")
 
 
+def read_conditional(
+    event: object, given: object, hypotheses: Sequence[Hypothesis]
+) -> tuple[Event, Event | None]:
+    """Read an event, and join the condition in its formula to `given`."""
+    asked, condition = read_event(event, hypotheses)
+    if given is None:
+        return asked, condition
+    extra, nested = read_event(given, hypotheses)
+    if nested is not None:
+        raise InputError(f"The condition {given!r} has a condition of its own. Use 'and'.")
+    return asked, extra if condition is None else condition & extra
+
+
 def _connect(kind: str, parts: Sequence[Formula]) -> Formula:
     if kind == "not":
         return not parts[0] if isinstance(parts[0], bool) else ("not", parts[0])

@@ -10,7 +10,7 @@ from exact_bayes.exact.implicit import plain
 from exact_bayes.exact.limits import require_at_most
 from exact_bayes.exact.linear import ONE, Scalar, scalar, to_expr
 from exact_bayes.exact.names import find_name, listing
-from exact_bayes.exact.numbers import labelled
+from exact_bayes.exact.numbers import labelled, read_positive
 from exact_bayes.models.continuum import Frequencies
 from exact_bayes.models.likelihoods import (
     Constant,
@@ -75,6 +75,20 @@ def read_prior(prior: object, names: Sequence[Hashable]) -> Sequence[Scalar]:
         }
         prior = {short.get(name, name): value for name, value in prior.items()}
     return read_shares(prior, names, "the prior", "hypothesis")
+
+
+def read_carnap(weight: object, outcomes: object, prior: object) -> tuple[Outcomes, Frequencies]:
+    """Read Carnap's lambda and the outcomes' prior, as the continuum that they stand for."""
+    names = tuple(labelled(outcomes, "the outcomes").values())
+    if len(set(names)) < max(2, len(names)):
+        raise InputError(f"Two or more different outcomes are needed, not {listing(names)}.")
+    if prior is not None and names == (0, 1):
+        prior = read_likelihood(prior, "the prior")
+    size = scalar(read_positive(weight, "lambda", symbolic=True))
+    alphas = tuple(size * share for share in read_prior(prior, names))
+    if not all(alphas):
+        raise InputError("Each outcome needs a positive prior, or the continuum is improper.")
+    return names, Frequencies(alphas)
 
 
 def read_named(likelihoods: object, what: str) -> dict[Hashable, object]:

@@ -20,11 +20,9 @@ from exact_bayes.exact.events import Event
 from exact_bayes.exact.formula import Node
 from exact_bayes.exact.implicit import dependable, plain
 from exact_bayes.exact.lazy import cached_property
-from exact_bayes.exact.linear import ONE, Scalar, scalar, to_expr
+from exact_bayes.exact.linear import ONE, Scalar, to_expr
 from exact_bayes.exact.names import listing
-from exact_bayes.exact.numbers import labelled, read_positive
-from exact_bayes.models.continuum import Frequencies
-from exact_bayes.models.likelihoods import read_likelihood
+from exact_bayes.exact.numbers import labelled
 from exact_bayes.models.observations import (
     Outcomes,
     Tally,
@@ -32,7 +30,7 @@ from exact_bayes.models.observations import (
     read_counts,
     read_sequence,
 )
-from exact_bayes.partitions.algebra import chances_within, from_node, read_event
+from exact_bayes.partitions.algebra import chances_within, from_node, read_conditional, read_event
 from exact_bayes.partitions.changes import (
     Change,
     claim_names,
@@ -44,7 +42,7 @@ from exact_bayes.partitions.changes import (
 )
 from exact_bayes.partitions.hypotheses import (
     Hypothesis,
-    find_label,
+    read_carnap,
     read_models,
     read_named,
     read_prior,
@@ -94,16 +92,8 @@ class Partition(Named):
         >>> Partition.carnap(2).update("1101").predict(1)
         2/3
         """
-        names = tuple(labelled(outcomes, "the outcomes").values())
-        if len(set(names)) < max(2, len(names)):
-            raise InputError(f"Two or more different outcomes are needed, not {listing(names)}.")
-        if prior is not None and names == (0, 1):
-            prior = read_likelihood(prior, "the prior")
-        size = scalar(read_positive(weight, "lambda", symbolic=True))
-        alphas = tuple(size * share for share in read_prior(prior, names))
-        if not all(alphas):
-            raise InputError("Each outcome needs a positive prior, or the continuum is improper.")
-        state = State.start(names, (Hypothesis.new("open", Frequencies(alphas), ONE),))
+        names, model = read_carnap(weight, outcomes, prior)
+        state = State.start(names, (Hypothesis.new("open", model, ONE),))
         return _restore(state, [state])
 
     def _next(self, state: State, step: Step) -> Partition:
@@ -128,27 +118,9 @@ class Partition(Named):
 
     def __contains__(self, name: object) -> bool:
         try:
-            return self._place(name) is not None
+            return self._state.place_of(name) is not None
         except InputError:
             return False
-
-    def _place(self, name: Any) -> int | None:
-        """Find a hypothesis by its key or as the only child so named. None is a former one."""
-        state = self._state
-        if isinstance(name, Hashable) and name in state.places:
-            return state.places[name]
-        kind, found = find_label(name, state.hypotheses)
-        if found in state.places:
-            return state.places[found]
-        holders = [
-            k for k in self if kind == "child" and isinstance(k, tuple) and k[1:] == (found,)
-        ]
-        if len(holders) > 1:
-            raise InputError(
-                f"{name!r} could be any of {listing(holders)}. Use one of those keys, or "
-                f"probability({name!r}) for their sum."
-            )
-        return state.places[holders[0]] if holders else None
 
     def _members(self, name: object) -> list[Hashable]:
         """The present hypotheses that make up a present or former one, or a formula of them."""
@@ -161,13 +133,13 @@ class Partition(Named):
         return [key for key, share in zip(self, shares, strict=True) if share == 1]
 
     def _current(self, name: object) -> int:
-        place = self._place(name)
+        place = self._state.place_of(name)
         if place is None:
             raise InputError(f"{name!r} has been changed already. Now there are {listing(self)}.")
         return place
 
     def __getitem__(self, name: Hashable) -> Expr:
-        place = self._place(name)
+        place = self._state.place_of(name)
         if place is None:
             return self.probability(Event.hypothesis(name))
         return self._state.probability(place)
@@ -279,12 +251,7 @@ class Partition(Named):
         (1/10, 1/3)
         """
         state = self._state
-        asked, condition = read_event(event, state.hypotheses)
-        if given is not None:
-            extra, nested = read_event(given, state.hypotheses)
-            if nested is not None:
-                raise InputError(f"The condition {given!r} has a condition of its own. Use 'and'.")
-            condition = extra if condition is None else condition & extra
+        asked, condition = read_conditional(event, given, state.hypotheses)
         if condition is None:
             return state.mean(self._within(asked))
         below = state.mean(self._within(condition))

@@ -14,10 +14,11 @@ from exact_bayes.exact.implicit import dependable, plain
 from exact_bayes.exact.lazy import cached_property
 from exact_bayes.exact.limits import require_at_most
 from exact_bayes.exact.linear import Scalar, is_rational, rational_if_so, to_expr
+from exact_bayes.exact.names import listing
 from exact_bayes.models.likelihoods import Factors, Model
 from exact_bayes.models.observations import Outcomes, Tally
 from exact_bayes.partitions.changes import Change
-from exact_bayes.partitions.hypotheses import Hypothesis
+from exact_bayes.partitions.hypotheses import Hypothesis, find_label
 from exact_bayes.partitions.weights import Weights, wrap
 
 MAX_BITS = 200_000_000  # in the exact weight of one hypothesis: about 60 million digits
@@ -57,6 +58,23 @@ class State:
     @cached_property
     def places(self) -> dict[Hashable, int]:
         return {h.name: place for place, h in enumerate(self.hypotheses)}
+
+    def place_of(self, name: Any) -> int | None:
+        """Find a hypothesis by its key or as the only child so named. None is a former one."""
+        if isinstance(name, Hashable) and name in self.places:
+            return self.places[name]
+        kind, found = find_label(name, self.hypotheses)
+        if found in self.places:
+            return self.places[found]
+        holders = [
+            k for k in self.places if kind == "child" and isinstance(k, tuple) and k[1:] == (found,)
+        ]
+        if len(holders) > 1:
+            raise InputError(
+                f"{name!r} could be any of {listing(holders)}. Use one of those keys, or "
+                f"probability({name!r}) for their sum."
+            )
+        return self.places[holders[0]] if holders else None
 
     @cached_property
     def models(self) -> list[Model]:

@@ -14,7 +14,7 @@ from exact_bayes.checking.budget import Budget, OutOfTime, TooHard
 from exact_bayes.checking.language.domain import conditions
 from exact_bayes.checking.language.evaluate import Point, Undefined
 from exact_bayes.checking.language.events import Encoding, Events
-from exact_bayes.checking.language.terms import FALSE, Term, conjuncts, parts, var
+from exact_bayes.checking.language.terms import FALSE, RATIONAL, Term, conjuncts, parts, var
 from exact_bayes.checking.outcome import Outcome, Problem, refutation
 from exact_bayes.checking.proof.goal import Proof
 from exact_bayes.checking.proof.prover import Prover
@@ -29,6 +29,7 @@ from exact_bayes.exact.precision import LOCK
 _IN_PROCESS_SECONDS = 1.5
 _FIRST_SLICE = 0.05  # the nonlinear solver's first allowance, which then grows
 _DEPTH = 4
+_PIECEWISE_RATIONAL = {"P", "event", "abs", *RATIONAL}
 _NO_EVENTS = Encoding("", var, [], {})  # type: ignore[arg-type]
 
 
@@ -48,7 +49,7 @@ class _Decision:
     def encodings(self, orders: int) -> Iterator[Encoding]:
         if not self.cells:
             return iter([_NO_EVENTS])
-        return self.events.encodings(orders, any(p.op == "=" and "P" in p.ops for p in self.given))
+        return self.events.encodings(orders, self.given)
 
     def prove(self, hunt: Hunt, goal: Term, prover: Prover, orders: int) -> Proof | None:
         names = sorted(self.goal.free.union(*(premise.free for premise in self.premises)))
@@ -96,14 +97,17 @@ class _Decision:
         self.tried["z3"] = None
         if any(t.kernels for t in (self.goal, *self.premises)) and not self.cells:
             self.tried["monotonicity, induction and interval arithmetic"] = None
+        # Calculus on the many variables of a distribution is slow, and z3 can take abs apart.
+        ops = self.goal.ops.union(*(premise.ops for premise in self.premises))
+        depth = 0 if self.cells and ops <= _PIECEWISE_RATIONAL else _DEPTH
         for turn in range(12 if budget.roomy else 1):
             budget.hurried = False
-            prover = Prover(budget, _FIRST_SLICE * 3**turn, _DEPTH, seed=turn)
+            prover = Prover(budget, _FIRST_SLICE * 3**turn, depth, seed=turn)
             if outcome := self.settle(hunt, prover, 2 + 2 * turn):
                 return outcome
             if not self.proof and turn < 2:
                 hunt.close_in()
-            hunt.sample(1000 * 2**turn, 300 * 2**turn)
+            hunt.sample((5000 if self.cells else 1000) * 2**turn, 300 * 2**turn)
             if outcome := self.conclusion(hunt):
                 return outcome
             if not budget.hurried and turn:
@@ -112,24 +116,25 @@ class _Decision:
 
     def added_conditions(self) -> tuple[str, ...]:
         """Return the conditions of definedness that the premises do not already ensure."""
-        encoding, added = self.events.by_cells() if self.cells else _NO_EVENTS, []
+        added: list[str] = []
         settled: list[Term] = []
         for condition in self.conditions:
             usable = [p for p in self.given if set(conditions(p)) <= set(settled)]
             implied = condition in usable
             with suppress(OutOfTime, TooHard):
-                implied = implied or self.is_implied(condition, [*settled, *usable], encoding)
+                implied = implied or self.is_implied(condition, [*settled, *usable])
             added += [str(condition)] * (not implied)
             settled.append(condition)
         return tuple(dict.fromkeys(added))
 
-    def is_implied(self, condition: Term, premises: list[Term], encoding: Encoding) -> bool:
+    def is_implied(self, condition: Term, premises: list[Term]) -> bool:
         if self.cells:
             judge = Judge(premises, condition, self.budget)
             if any(judge(Point({}, {atom: fmpq(1)})) == "fails" for atom in self.cells[:32]):
                 return False
         # Equations between probabilities are costly, and seldom bear on what is defined.
         cheap = [p for p in premises if p.op != "=" or not all("P" in a.ops for a in p.args)]
+        encoding = self.events.within([condition, *cheap]).by_cells() if self.cells else _NO_EVENTS
         known = [*encoding.premises, *map(encoding.of, cheap)]
         prover = Prover(self.budget, 0 if self.cells else _FIRST_SLICE)
         return bool(prover.prove(known, encoding.of(condition)))

@@ -12,3 +12,4 @@ def load(name):
 
 CORE = load("core_claims.txt")
 FURTHER = load("further_claims.txt")
+TEXTBOOK = load("textbook_claims.txt")

@@ -7,7 +7,7 @@ import sympy as sp
 
 from exact_bayes import check, find_model
 from exact_bayes.exact.errors import FormulaError, InputError, LimitError, UndecidedError
-from tests.checking.claims import CORE, FURTHER
+from tests.checking.claims import CORE, FURTHER, TEXTBOOK
 
 R = sp.Rational
 
@@ -26,7 +26,7 @@ def test_verdicts(verdict, claim, given):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("verdict", "claim", "given"), FURTHER)
+@pytest.mark.parametrize(("verdict", "claim", "given"), FURTHER + TEXTBOOK)
 def test_further_verdicts(verdict, claim, given):
     assert status(claim, given) == verdict
 

@@ -62,3 +62,11 @@ def test_every_named_test_can_be_called():
     homes = {name: getattr(getattr(fbst, name), "__module__", "") for name in fbst.__all__}
     named = {name for name, home in homes.items() if ".named." in home}
     assert named == calls.NAMES - {"solve_split", "cross_entropy"}
+
+
+def test_a_file_of_version_1_keeps_its_meaning():
+    steps = check_file(Path(__file__).parent / "samples" / "version-1.md", 60)
+    assert [step.line for step in steps] == [10, 12, 13, 13, 14, 18, 20, 21, 27, 28, 33, 34, 40, 41]
+    assert {s.line: s.status for s in steps if s.status != "proved"} == dict.fromkeys(
+        [14, 18, 28], "refuted"
+    )

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from exact_bayes import check
 from exact_bayes.checking.search.hunt import Hunt
 from exact_bayes.exact.errors import InputError
-from tests.checking.claims import CORE, FURTHER
+from tests.checking.claims import CORE, FURTHER, TEXTBOOK
 
 EDITS = [
     (r"(?<![\w.])\d+(?![\w.])", lambda text: str(int(text) + 1)),
@@ -78,6 +78,12 @@ def test_no_false_mutant_is_proved(monkeypatch):
 @pytest.mark.slow
 def test_no_false_mutant_is_proved_among_many(monkeypatch):
     assert attack(monkeypatch, theorems(CORE + FURTHER), 250, 0.6, seed=1) > 100
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(3))
+def test_no_false_mutant_of_a_textbook_claim_is_proved(monkeypatch, seed):
+    assert attack(monkeypatch, theorems(TEXTBOOK), 40, 0.3, seed) > 10
 
 
 POLYNOMIALS = st.lists(st.integers(-5, 5), min_size=1, max_size=4)

@@ -27,6 +27,26 @@ def _product_signs(factors: Iterable[tuple[_Signs, int]]) -> _Signs:
     return result
 
 
+def _signs_of_terms(poly: Poly, own: dict[int, _Signs]) -> _Signs:
+    """Return the signs that a polynomial may have, judging by those of its terms."""
+    terms = [
+        _product_signs(
+            [(frozenset({1 if c > 0 else -1}), 1)]
+            + [(signs, int(powers[atom])) for atom, signs in own.items() if powers[atom]]
+        )
+        for powers, c in poly.terms()
+    ]
+    signs = ANY_SIGN
+    for side in (1, -1):
+        if all(-side not in term for term in terms):
+            signs &= {side, 0} if all(0 in term for term in terms) else {side}
+    return signs
+
+
+def _is_short_product(poly: Poly) -> bool:
+    return len(poly) <= 4 and 2 < poly.total_degree() <= 8
+
+
 class Facts:
     """Constraints that hold at every point under discussion.
 
@@ -38,6 +58,7 @@ class Facts:
         self.constraints: list[Constraint] = []
         self.integers: set[int] = set()
         self._signs: dict[str, _Signs] = {}
+        self._differences: dict[str, list[int]] = {}  # the factors x - y in `_signs`, with x and y
         self._learnt = (0, 0)  # the ring's revision, and how many constraints were read since
         self._answers: dict[str, bool] = {}
 
@@ -83,6 +104,10 @@ class Facts:
                     for sign in known[place][0]
                     if _product_signs([*others, (frozenset({sign}), count)]) & constraint.signs
                 )
+                if len(factor) == 2 and len(pair := atoms_of(factor)) == 2:
+                    first, second = map(self.ring.context.gen, pair)
+                    if factor == first - second:
+                        self._differences[str(factor)] = pair
 
     def _factor_signs(self, factor: Poly) -> _Signs:
         key, used = str(factor), atoms_of(factor)
@@ -97,17 +122,24 @@ class Facts:
         if len(factor) == 1:
             return signs
         own = {atom: self._factor_signs(self.ring.context.gen(atom)) for atom in used}
-        terms = [
-            _product_signs(
-                [(frozenset({1 if c > 0 else -1}), 1)]
-                + [(own[atom], int(powers[atom])) for atom in used if powers[atom]]
-            )
-            for powers, c in factor.terms()
-        ]
-        for side in (1, -1):
-            if all(-side not in term for term in terms):
-                signs &= {side, 0} if all(0 in term for term in terms) else {side}
+        signs &= _signs_of_terms(factor, own)
+        if len(signs) > 1 and self._differences and _is_short_product(factor):
+            signs &= self._signs_by_differences(factor, own)
         return signs
+
+    def _signs_by_differences(self, poly: Poly, own: dict[int, _Signs]) -> _Signs:
+        """Write x as y + d where x - y has a known sign, so that x1 x2 > y1 y2 shows at sight."""
+        generators = list(self.ring.context.gens())
+        moved: dict[int, _Signs] = {}
+        for key, (first, second) in self._differences.items():
+            gap = self._signs[key]
+            if gap <= {-1, 0}:
+                first, second, gap = second, first, frozenset(-sign for sign in gap)
+            if -1 not in gap and {first, second} <= own.keys() - moved.keys():
+                images = list(generators)
+                images[first] += generators[second]
+                poly, moved[first] = poly.compose(*images), gap
+        return _signs_of_terms(poly, own | moved) if moved else ANY_SIGN
 
     def _generic_coefficients(self, poly: Poly) -> list[Poly]:
         """Return the coefficients of the monomials in the generic variables, other than 1."""

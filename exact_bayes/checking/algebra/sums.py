@@ -12,12 +12,12 @@ from flint import fmpq_poly
 
 from exact_bayes.checking.algebra.ring import Ratio
 from exact_bayes.checking.budget import TooHard
-from exact_bayes.checking.language.calculus import coefficients, expand
+from exact_bayes.checking.language.calculus import Monomial, coefficients, expand, product
 from exact_bayes.checking.language.terms import (
     BINDERS,
     Term,
+    add,
     body_at,
-    mul,
     parts,
     rebuilt,
     relation,
@@ -44,6 +44,11 @@ def canonical(term: Term) -> Term:
         return Term(part.op, (body_at(inner, var(name)), *inner.args[1:]), name)
 
     return rewrite(term, rule)
+
+
+def _sum_of(monomial: Monomial, like: Term) -> Term:
+    """Return the sum of a monomial over the range of another sum."""
+    return Term("sum", (product(monomial), *like.args[1:]), like.value)
 
 
 def _is_polynomial_sum(term: Term) -> bool:
@@ -83,14 +88,30 @@ class Sums:
                 return algebra.defined_value(body ** (bounds[1] - bounds[0] + 1))
             return self._atom(term, low, high)
         total = ring.constant(0)
+        body = self._factored(body, term.value) if "sum" in body.ops else body
         for monomial, coefficient in expand(body, lambda part: term.value in part.free).items():
             if all(factor.op == "var" and count > 0 for factor, count in monomial):
                 piece = self._powers(sum(count for _, count in monomial), low, high)
             else:
-                summand = mul(*sorted((factor**count for factor, count in monomial), key=repr))
-                piece = self._atom(Term("sum", (summand, *bounds), term.value), low, high)
+                piece = self._atom(_sum_of(monomial, term), low, high)
             total += algebra.value(coefficient) * piece
         return total
+
+    def _factored(self, body: Term, outer: str) -> Term:
+        """Take what does not move with an inner sum out of it, if its range is fixed."""
+
+        def rule(part: Term) -> Term | None:
+            if part.op in ("add", "mul") and outer in part.free:
+                return None
+            if part.op != "sum" or outer not in part.free or "infinity" in part.ops:
+                return part
+            low, high = part.args[1:]
+            if outer in low.free | high.free or not self.algebra.decide(relation(low, "<=", high)):
+                return part
+            pieces = expand(part.args[0], lambda each: part.value in each.free)
+            return add(*(c * _sum_of(monomial, part) for monomial, c in pieces.items()))
+
+        return rewrite(body, rule)
 
     def _powers(self, degree: int, low: Ratio, high: Ratio) -> Ratio:
         """Add k^degree, as a difference of Bernoulli polynomials."""

@@ -82,6 +82,11 @@ def derivative(term: Term, name: str) -> Term:
     return slope(term)
 
 
+def product(monomial: Monomial) -> Term:
+    """Return a monomial as a term, with its factors in a fixed order."""
+    return mul(*sorted((factor**count for factor, count in monomial), key=repr))
+
+
 def _times(left: dict[Monomial, Term], right: dict[Monomial, Term]) -> dict[Monomial, Term]:
     if len(left) * len(right) > _MOST_PRODUCTS:
         raise TooHard

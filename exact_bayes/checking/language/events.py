@@ -6,15 +6,22 @@ With n events there are 2^n atoms. A set of atoms is the bits of one integer.
 from __future__ import annotations
 
 import itertools
+import re
+import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache, reduce
 
 from exact_bayes.checking.language.terms import (
+    FALSE,
     ONE,
+    TRUE,
     ZERO,
     Term,
     add,
+    call,
+    negation,
+    num,
     parts,
     relation,
     rewrite,
@@ -22,6 +29,7 @@ from exact_bayes.checking.language.terms import (
     whole,
 )
 from exact_bayes.exact.errors import InputError
+from exact_bayes.exact.formula.spelling import is_letter, name_key
 from exact_bayes.exact.lazy import cached_property
 from exact_bayes.exact.limits import require_at_most
 
@@ -35,9 +43,27 @@ def _name(event: Term) -> str:
     return event.value + "_".join(str(index) for index in event.args)
 
 
+def named_event(name: str) -> Term:
+    """Return the event of a name. A bar over a letter negates it, and Ω and ∅ are themselves."""
+    letters = unicodedata.normalize("NFD", name)
+    bare = unicodedata.normalize("NFC", re.sub("[\u0304\u0305]", "", letters))
+    if bare != unicodedata.normalize("NFC", name) and is_letter(bare):
+        return negation(named_event(bare))
+    return {"Omega": TRUE, "∅": FALSE}.get(name) or Term("event", (), name_key(name))
+
+
+def probability(event: Term) -> Term:
+    """Return P(event), which is a number if the event is made of Ω and ∅ alone."""
+    return call("P", event) if "event" in event.ops else num(Events(()).mask(event))
+
+
+def _in_unit(chances: Iterable[Term]) -> list[Term]:
+    return [relation(chance, op, end) for chance in chances for op, end in ((">=", 0), ("<=", 1))]
+
+
 @dataclass(frozen=True)
 class Encoding:
-    """Probabilities as terms in real variables that range over just the distributions."""
+    """Probabilities as terms in real variables, whose range covers every distribution."""
 
     name: str
     chance: Callable[[int], Term]
@@ -60,7 +86,8 @@ class Events:
     @classmethod
     def of(cls, terms: Iterable[Term]) -> Events:
         """Collect the events in `terms`."""
-        everything = [part for term in terms if "P" in term.ops for part in parts(term)]
+        terms = [term for term in terms if "P" in term.ops]
+        everything = [part for term in terms for part in parts(term)]
         names = tuple(sorted({_name(part) for part in everything if part.op == "event"}))
         require_at_most(len(names), MAX_EVENTS, "events in one claim")
         for name in names:
@@ -69,8 +96,17 @@ class Events:
                     f"{name} is read as one event, though each of its letters is an event too. "
                     f"Write {' and '.join(name)}, or give it another name."
                 )
-        events = cls(names)
-        return cls(names, tuple({events.mask(p.args[0]): 0 for p in everything if p.op == "P"}))
+            if (rest := name.removeprefix("not").removeprefix("_")) != name and rest in names:
+                raise InputError(
+                    f"{name} is read as an event of its own, though {rest} is an event too. "
+                    f"Write not {rest}, or give it another name."
+                )
+        return cls(names).within(terms)
+
+    def within(self, terms: Iterable[Term]) -> Events:
+        """Return the same events, for a problem that is only about the probabilities in `terms`."""
+        chances = (part for term in terms for part in parts(term) if part.op == "P")
+        return Events(self.names, tuple(dict.fromkeys(self.mask(p.args[0]) for p in chances)))
 
     @property
     def everything(self) -> int:
@@ -90,7 +126,9 @@ class Events:
         masks = map(self.mask, event.args)
         if event.op == "not":
             return self.everything ^ next(masks)
-        return reduce(int.__and__ if event.op == "and" else int.__or__, masks)
+        if event.op == "and":
+            return reduce(int.__and__, masks, self.everything)
+        return reduce(int.__or__, masks, 0)
 
     def resolve(self, term: Term) -> Term:
         """Return a term in which each probability knows its atoms."""
@@ -134,12 +172,15 @@ class Events:
         atoms = {atom: chance(1 << atom) for atom in range(1 << len(self.names))}
         return Encoding(name, chance, premises, atoms)
 
-    def by_conjunctions(self) -> Encoding:
-        """Take P(A), P(A and B) and so on as the variables. Independence is then solved at once."""
+    def _moments(self) -> list[Term]:
+        """Return a variable for the probability of each conjunction of events."""
+        return [ONE, *(var(f"`all{subset}") for subset in range(1, 1 << len(self.names)))]
+
+    def _by_moments(self, name: str, moments: list[Term]) -> Encoding:
         count = len(self.names)
         subsets = range(1 << count)
-        moments = [var(f"`all{subset}") if subset else ONE for subset in subsets]
 
+        @cache
         def chance(mask: int) -> Term:
             weights = [mask >> (subsets[-1] ^ subset) & 1 for subset in subsets]
             for bit, subset in itertools.product(range(count), subsets):  # Möbius inversion
@@ -147,11 +188,57 @@ class Events:
                     weights[subset] -= weights[subset ^ (1 << bit)]
             return add(*(m * weight for m, weight in zip(moments, weights, strict=True) if weight))
 
-        masks = [1 << atom for atom in subsets] + list(self.used) + self._masks
-        masks += [self.everything ^ mask for mask in masks[len(subsets) :]]
-        premises = [relation(chance(mask), ">=") for mask in dict.fromkeys(masks)]
-        encoding = self._recoded("probabilities of conjunctions", chance, premises)
-        encoding.rank.update({moments[s].value: s.bit_count() for s in subsets[1:]})
+        encoding = self._recoded(name, chance, [])
+        encoding.rank.update({f"`all{subset}": subset.bit_count() for subset in subsets[1:]})
+        return encoding
+
+    def by_conjunctions(self) -> Encoding:
+        """Take P(A), P(A and B) and so on as the variables. Independence is then solved at once."""
+        encoding = self._by_moments("probabilities of conjunctions", self._moments())
+        masks = [*self.used, *self._masks]
+        masks += [self.everything ^ mask for mask in masks]
+        masks = [1 << atom for atom in encoding.atoms] + masks
+        encoding.premises.extend(relation(encoding.chance(m), ">=") for m in dict.fromkeys(masks))
+        return encoding
+
+    def _places(self, term: Term) -> set[int]:
+        return {self.names.index(_name(part)) for part in parts(term) if part.op == "event"}
+
+    def links(self, premises: Iterable[Term]) -> list[tuple[int, int]]:
+        """Return the pairs of events that look adjacent in a network of screening off."""
+        near: dict[tuple[int, int], None] = {}
+        screened: set[frozenset[int]] = set()
+        for premise in (premise for premise in premises if premise.op == "="):
+            below = [self._places(p) for p in parts(premise) if p.op == "inv" and "P" in p.ops]
+            if below and len(screen := set.intersection(*below)) == 1:
+                others = sorted(self._places(premise) - screen)
+                near |= dict.fromkeys((min(screen), other) for other in others if others[1:])
+                screened.update(map(frozenset, itertools.combinations(others, 2)))
+        return [pair for pair in near if frozenset(pair) not in screened]
+
+    def by_tree(self, links: Sequence[tuple[int, int]]) -> Encoding:
+        """Take P(B | A) and P(B | not A) as the variables along each link of a spanning forest.
+
+        Every distribution has such values, whatever the links are. The other conjunctions are left
+        free, for the premises to fix, so the variables range over more than the distributions.
+        """
+        moments, chances, reached = self._moments(), [], set()
+        pairs = [*links, *(pair[::-1] for pair in links)]
+        for root in [*(screen for screen, _ in links), *range(len(self.names))]:
+            pending = [root] * (root not in reached)
+            chances += [moments[1 << root]] * len(pending)
+            reached.add(root)
+            for parent in pending:
+                for child in (b for a, b in pairs if a == parent and b not in reached):
+                    yes, no = var(f"`with{child}"), var(f"`without{child}")
+                    before = moments[1 << parent]
+                    moments[1 << parent | 1 << child] = before * yes
+                    moments[1 << child] = before * yes + (1 - before) * no
+                    chances += [yes, no]
+                    reached.add(child)
+                    pending.append(child)
+        encoding = self._by_moments("a network", moments)
+        encoding.premises.extend(_in_unit(chances))
         return encoding
 
     def by_conditionals(self, order: Sequence[int]) -> Encoding:
@@ -171,16 +258,17 @@ class Events:
         encoding = self._recoded(
             "conditional probabilities", lambda mask: within(mask, self.everything, ""), []
         )
-        encoding.premises.extend(
-            relation(v, op, b) for v in used for op, b in ((">=", 0), ("<=", 1))
-        )
+        encoding.premises.extend(_in_unit(used))
         encoding.rank.update({step.value: len(step.value) for step in used})
         return encoding
 
-    def encodings(self, orders: int, has_equations: bool) -> Iterator[Encoding]:
+    def encodings(self, orders: int, premises: Sequence[Term]) -> Iterator[Encoding]:
         """Yield encodings, the likeliest to succeed first. A solver's luck differs among them."""
         count = len(self.names)
         recode = 1 < count <= _MOST_EVENTS_RECODED
+        has_equations = any(premise.op == "=" and "P" in premise.ops for premise in premises)
+        if recode and count > 3 and (links := self.links(premises)):
+            yield self.by_tree(links)
         if recode and has_equations:
             yield self.by_conjunctions()
         yield self.by_cells()

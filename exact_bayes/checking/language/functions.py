@@ -3,13 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import reduce
 
 from exact_bayes.checking.budget import TooHard
 from exact_bayes.checking.language.calculus import derivative
 from exact_bayes.checking.language.domain import conditions
-from exact_bayes.checking.language.integrals import beta, integral, where
+from exact_bayes.checking.language.integrals import (
+    beta,
+    by_substitution,
+    diverges,
+    of_kernels,
+    where,
+)
 from exact_bayes.checking.language.series import infinite_sum
+from exact_bayes.checking.language.tails import with_tails
 from exact_bayes.checking.language.terms import (
     HALF,
     INFINITY,
@@ -97,12 +105,24 @@ def apply(name: str, *arguments: Term) -> Term:
     return _DEFINED[name](*arguments) if name in _DEFINED else call(name, *arguments)
 
 
+def _integral(body: Term, name: str, low: Term, high: Term) -> Term:
+    """Return the integral in closed form or, failing that, as a term that nothing evaluates."""
+    term = Term("integral", (body, low, high), name)
+    for method in (of_kernels, with_tails, by_substitution):
+        with suppress(TooHard):
+            value = method(body, name, low, high)
+            if diverges(value):
+                return where(ZERO, call("defined", relation(ZERO, ">"), term))
+            return where(value, *conditions(low, high))
+    return term
+
+
 def bind(op: str, body: Term, name: str, low: Term, high: Term) -> Term:
     """Return a sum, a product or an integral over the variable `name`."""
     own = f"{name}`{body.depth}"  # no binder inside has this name, as each is less deep
     body = substitute(body, {name: var(own)})
     if op == "integral":
-        return integral(body, own, low, high)
+        return _integral(body, own, low, high)
     term = Term(op, (body, low, high), own)
     first, last = whole(low), whole(high)
     if op == "sum" and high == INFINITY:

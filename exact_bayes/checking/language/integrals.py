@@ -1,12 +1,12 @@
-"""Definite integrals in closed form: polynomials, and Beta, gamma and normal kernels.
+"""Definite integrals in closed form: polynomials, logarithms, and the kernels of common laws.
 
 Each closed form carries the conditions under which its integral converges.
 """
 
 from __future__ import annotations
 
-from contextlib import suppress
-from math import comb, factorial, prod
+from collections.abc import Iterable
+from math import comb, factorial, perm, prod
 
 from exact_bayes.checking.budget import TooHard
 from exact_bayes.checking.language.calculus import Monomial, coefficients, expand
@@ -16,6 +16,7 @@ from exact_bayes.checking.language.terms import (
     INFINITY,
     ONE,
     PI,
+    RELATIONS,
     ZERO,
     Term,
     add,
@@ -33,6 +34,7 @@ from exact_bayes.checking.language.terms import (
 )
 
 _HIGHEST_MOMENT = 40
+_OF_A_LINE = ("pow", "inv", "log")
 
 
 def where(value: Term, *needs: Term) -> Term:
@@ -46,14 +48,39 @@ def beta(a: Term, b: Term) -> Term:
     return call("gamma", a) * call("gamma", b) * call("rgamma", a + b)
 
 
+def diverges(value: Term) -> bool:
+    """Say whether a condition of a closed form fails at sight."""
+    needs = (c.args[0] if c.op == "defined" else c for c in conditions(value))
+    numeric = (c for c in needs if c.op in RELATIONS and c.ops == {c.op, "num"})
+    gaps = ((c.op, c.args[0].value - c.args[1].value) for c in numeric)
+    return any((gap > 0) - (gap < 0) not in RELATIONS[op] for op, gap in gaps)
+
+
+def joined(values: Iterable[Term]) -> Term:
+    """Add the integrals of the parts of a sum. Two that diverge may cancel, so that is too hard."""
+    values = list(values)
+    if len(values) > 1 and sum(map(diverges, values)) > 1:
+        raise TooHard
+    return add(*values)
+
+
 class _Kernel:
-    """A product x^a (1 - x)^b exp(c0 + c1 x + c2 x^2)."""
+    """A product x^a (1 - x)^b exp(c0 + c1 x + c2 x^2) log(x)^logs log(1 - x)^cologs."""
 
     def __init__(self, monomial: Monomial, name: str, in_unit: bool) -> None:
         """`in_unit` says that x and 1 - x are positive, so that a power splits over a product."""
         self.a = self.b = ZERO
+        self.logs = self.cologs = 0
         self.exponent: dict[int, Term] = {}
-        pending = [(factor, num(count)) for factor, count in sorted(monomial, key=repr)]
+        pending = []
+        for factor, count in sorted(monomial, key=repr):
+            is_log = factor.op == "log" and 0 < count <= _HIGHEST_MOMENT
+            if is_log and factor.args[0] == var(name):
+                self.logs += count
+            elif is_log and _is_complement(factor.args[0], name):
+                self.cologs += count
+            else:
+                pending.append((factor, num(count)))
         while pending:
             factor, times = pending.pop()
             if factor.op == "pow" and name not in factor.args[1].free:
@@ -141,10 +168,59 @@ def _power_integral(exponent: Term, low: Term, high: Term) -> Term:
         value = (high if low == ZERO else low) ** raised / raised
         return where(value if low == ZERO else -value, relation(raised, ">"))
     converges = any_of(relation(low * high, ">"), relation(raised, ">"))
-    return where((high**raised - low**raised) / raised, converges)
+    value = where((high**raised - low**raised) / raised, converges)
+    if not raised.free:
+        return value
+    return call("ite", relation(raised, "="), _power_integral(-ONE, low, high), value)
+
+
+def _log_power_integral(exponent: Term, logs: int, low: Term, high: Term) -> Term:
+    """Integrate x^exponent log(x)^logs, by parts."""
+    raised = exponent + 1
+
+    def primitive(x: Term) -> Term:
+        if raised == ZERO and x != ZERO and "infinity" not in x.ops:
+            return call("log", x) ** (logs + 1) / (logs + 1)
+        if x in (ZERO, INFINITY):
+            return where(ZERO, relation(raised, ">" if x == ZERO else "<"))
+        if "infinity" in x.ops:
+            raise TooHard
+        terms = (call("log", x) ** (logs - j) * perm(logs, j) / (-raised) ** j for j in range(logs))
+        return x**raised / raised * (add(*terms) + num(factorial(logs)) / (-raised) ** logs)
+
+    def at(x: Term) -> Term:
+        if x.op == "num" or x == INFINITY:
+            return primitive(x)
+        return call("ite", relation(x, "="), primitive(ZERO), primitive(x))
+
+    if not raised.free or {low, high} & {ZERO, INFINITY}:
+        return at(high) - at(low)
+    at_pole = _log_power_integral(-ONE, logs, low, high)
+    return call("ite", relation(raised, "="), at_pole, at(high) - at(low))
+
+
+def _with_logarithm(kernel: _Kernel, low: Term, high: Term) -> Term:
+    a, b = kernel.a + 1, kernel.b + 1
+    if not kernel.exponent and (kernel.b, kernel.cologs) == (ZERO, 0):
+        return _log_power_integral(kernel.a, kernel.logs, low, high)
+    if not kernel.exponent and (kernel.a, kernel.logs) == (ZERO, 0):
+        return _log_power_integral(kernel.b, kernel.cologs, 1 - high, 1 - low)
+    if kernel.logs + kernel.cologs > 1:
+        raise TooHard
+    if not kernel.exponent and (low, high) == (ZERO, ONE):
+        other = b if kernel.logs else a
+        if other.op == "num" and other.value <= 0:  # it may converge, though beta does not
+            raise TooHard
+        return beta(a, b) * (call("digamma", a if kernel.logs else b) - call("digamma", a + b))
+    if kernel.logs and max(kernel.exponent, default=0) == 1 and (low, high) == (ZERO, INFINITY):
+        mass = call("exp", kernel.exponent.get(0, ZERO)) * _with_exponential(kernel, low, high)
+        return mass * (call("digamma", a) - call("log", -kernel.exponent[1]))
+    raise TooHard
 
 
 def _kernel_integral(kernel: _Kernel, low: Term, high: Term) -> Term:
+    if kernel.logs or kernel.cologs:
+        return _with_logarithm(kernel, low, high)
     if kernel.exponent:
         return call("exp", kernel.exponent.get(0, ZERO)) * _with_exponential(kernel, low, high)
     if kernel.b == ZERO:
@@ -164,7 +240,9 @@ def _kernel_integral(kernel: _Kernel, low: Term, high: Term) -> Term:
     )
 
 
-def _of_kernels(body: Term, name: str, low: Term, high: Term) -> Term:
+def of_kernels(body: Term, name: str, low: Term, high: Term) -> Term:
+    """Integrate a sum of kernels."""
+
     def moves(part: Term) -> bool:
         return name in part.free
 
@@ -174,7 +252,7 @@ def _of_kernels(body: Term, name: str, low: Term, high: Term) -> Term:
     pieces = expand(body, moves, lambda part: finite and _is_complement(part, name))
     in_unit = (low, high) == (ZERO, ONE)
     values = [c * _kernel_integral(_Kernel(m, name, in_unit), low, high) for m, c in pieces.items()]
-    return where(add(*values), *(c for c in conditions(body) if not moves(c)))
+    return where(joined(values), *(c for c in conditions(body) if not moves(c)))
 
 
 def _collected(term: Term) -> Term:
@@ -185,10 +263,10 @@ def _collected(term: Term) -> Term:
     )
 
 
-def _by_substitution(body: Term, name: str, low: Term, high: Term) -> Term:
+def by_substitution(body: Term, name: str, low: Term, high: Term) -> Term:
     """Integrate powers of linear terms, by taking one of them, or the range itself, as the unit."""
     x = var(name)
-    bases = {p.args[0] for p in parts(body) if p.op in ("pow", "inv") and name in p.args[0].free}
+    bases = {p.args[0] for p in parts(body) if p.op in _OF_A_LINE and name in p.args[0].free}
     lines = {base: coefficients(base, name) or {} for base in bases}
     lines = {
         b: line for b, line in lines.items() if max(line, default=0) == 1 and line[1].op == "num"
@@ -203,7 +281,7 @@ def _by_substitution(body: Term, name: str, low: Term, high: Term) -> Term:
         ((base, line),) = lines.items()
         moved = rewrite(body, {x: (x - line.get(0, ZERO)) / line[1], base: x}.get)
         ends = (_collected(substitute(base, {name: end})) for end in (low, high))
-        return _of_kernels(moved, name, *ends) / line[1]
+        return of_kernels(moved, name, *ends) / line[1]
     width = _collected(high - low)
     scaled = {
         base: (_collected(width * line[1] * side), unit)
@@ -217,15 +295,7 @@ def _by_substitution(body: Term, name: str, low: Term, high: Term) -> Term:
             return mul(*(factor ** part.args[1] for factor in scaled[part.args[0]]))
         return low + width * x if part == x else None
 
-    return _of_kernels(rewrite(body, rule), name, ZERO, ONE) * width
-
-
-def integral(body: Term, name: str, low: Term, high: Term) -> Term:
-    """Return the integral in closed form or, failing that, as a term that nothing evaluates."""
-    for method in (_of_kernels, _by_substitution):
-        with suppress(TooHard):
-            return where(method(body, name, low, high), *conditions(low, high))
-    return Term("integral", (body, low, high), name)
+    return of_kernels(rewrite(body, rule), name, ZERO, ONE) * width
 
 
 def _may_fail(condition: Term, name: str) -> bool:

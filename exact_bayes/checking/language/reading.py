@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from exact_bayes.checking.language import functions
 from exact_bayes.checking.language.domain import conditions
+from exact_bayes.checking.language.events import named_event, probability
 from exact_bayes.checking.language.printed import Printed
 from exact_bayes.checking.language.symbolic import connect
 from exact_bayes.checking.language.terms import (
@@ -61,8 +62,8 @@ class Function:
 def chance(event: Term, given: Term | None = None) -> Term:
     """Return P(event), or P(event | given) as the quotient that defines it."""
     if given is None:
-        return call("P", event)
-    return call("P", all_of(event, given)) / call("P", given)
+        return probability(event)
+    return probability(all_of(event, given)) / probability(given)
 
 
 def printed_side(left: Typed, right: Typed) -> tuple[Printed, Term] | None:
@@ -277,7 +278,7 @@ class Scope:
             )
         if member := self._member(node.value):
             return Term("event", (member[1],), member[0])
-        return Term("event", (), name_key(node.value))
+        return named_event(node.value)
 
     def _independence(self, node: Node, given: Term | None) -> Term:
         events = list(map(self.event, node.children))

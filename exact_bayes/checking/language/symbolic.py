@@ -9,6 +9,8 @@ import sympy as sp
 
 from exact_bayes.checking.budget import TooHard
 from exact_bayes.checking.language import functions
+from exact_bayes.checking.language.domain import conditions
+from exact_bayes.checking.language.integrals import where
 from exact_bayes.checking.language.terms import (
     FALSE,
     INFINITY,
@@ -81,6 +83,28 @@ def _piecewise(pairs: tuple[Any, ...]) -> Term:
     return call("ite", from_sympy(condition), from_sympy(value), _piecewise(rest))
 
 
+def _bound(op: str, body: Term, name: str, low: Term, high: Term) -> Term:
+    """Bind a variable. To SymPy, a sum over a reversed range is not empty but negated."""
+    if op == "integral" or "infinity" in low.ops | high.ops:
+        return functions.bind(op, body, name, low, high)
+    length = whole(high - low + 1)
+    if length is not None and length < 0:
+        reverse = functions.bind(op, body, name, high + 1, low - 1)
+        return -reverse if op == "sum" else reverse**-1
+    needs = [relation(high, ">=", low - 1)] * (length is None)
+    return where(functions.bind(op, body, name, low, high), *needs)
+
+
+def _relation(source: Any) -> Term:
+    """Return a relation, with a real number against oo as 0 against 1."""
+    sides = list(map(from_sympy, source.args))
+    for side, other in ((0, 1), (1, 0)):
+        if source.args[side] in (sp.oo, -sp.oo) and "infinity" not in sides[other].ops:
+            sides[side] = ONE if source.args[side] is sp.oo else -ONE
+            sides[other] = where(num(0), *conditions(sides[other]))
+    return relation(sides[0], source.rel_op.replace("==", "="), sides[1])
+
+
 def _operation(source: Any) -> Term | None:
     kind = type(source)
     if kind in _BINDERS:
@@ -89,7 +113,7 @@ def _operation(source: Any) -> Term | None:
             if len(limit) != 3:
                 raise InputError(f"{source} needs both bounds.")
             variable, low, high = map(from_sympy, limit)
-            term = functions.bind(_BINDERS[kind], term, variable.value, low, high)
+            term = _bound(_BINDERS[kind], term, variable.value, low, high)
         return term
     if kind is sp.Derivative:
         term = from_sympy(source.expr)
@@ -102,7 +126,8 @@ def _operation(source: Any) -> Term | None:
         return indexed(str(source.base), tuple(map(from_sympy, source.indices)))
     if kind is sp.UnevaluatedExpr:
         return from_sympy(source.args[0])
-    name = function_named(kind.__name__) if kind.__module__.startswith("sympy.functions") else None
+    is_known = (kind.__module__ or "").startswith("sympy.functions")  # None for Function("f")
+    name = function_named(kind.__name__) if is_known else None
     if kind in (sp.Add, sp.Mul, sp.Pow) or name:
         args = [from_sympy(arg) for arg in source.args]
         operation: Any = {sp.Add: add, sp.Mul: mul, sp.Pow: Term.__pow__}.get(kind)
@@ -119,8 +144,7 @@ def from_sympy(source: Any) -> Term:
     if isinstance(source, sp.Symbol):
         return var(name_key(source.name))
     if source.is_Relational:
-        left, right = map(from_sympy, source.args)
-        return relation(left, source.rel_op.replace("==", "="), right)
+        return _relation(source)
     if isinstance(source, sp.And | sp.Or | sp.Not | sp.Implies | sp.Equivalent):
         kind = type(source).__name__.lower().replace("equivalent", "iff")
         return connect(kind, [from_sympy(arg) for arg in source.args])

@@ -54,7 +54,7 @@ RELATIONS = {
 BINDERS = frozenset({"sum", "product", "integral", "forall", "every"})
 #: Operations that may be discontinuous on their domain, or are not known not to be.
 JUMPING = frozenset({"floor", "ite", "unit", "sum", "product", "integral", "index", "binomial"})
-_RATIONAL = frozenset(
+RATIONAL = frozenset(
     {"num", "var", "add", "mul", "inv", "where", "and", "or", "not", "integer", "defined"}
 ) | frozenset(RELATIONS)
 
@@ -72,7 +72,7 @@ class Term:
         if self.size > MAX_SIZE or self.depth > MAX_DEPTH:
             require_at_most(self.size, MAX_SIZE, "parts in a claim, once written out")
             require_at_most(self.depth, MAX_DEPTH, "levels of nesting in a claim")
-        rational = op in _RATIONAL or (op == "pow" and whole(args[1]) is not None)
+        rational = op in RATIONAL or (op == "pow" and whole(args[1]) is not None)
         #: How many operations in it are not those of a rational function.
         self.kernels: int = (not rational) + sum(arg.kernels for arg in args)
         self.ops: frozenset[str] = frozenset((op,)).union(*(arg.ops for arg in args))

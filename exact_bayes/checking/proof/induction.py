@@ -5,6 +5,7 @@ from __future__ import annotations
 from contextlib import suppress
 from dataclasses import replace
 
+from exact_bayes.checking.algebra.normal import Algebra
 from exact_bayes.checking.algebra.solving import solutions
 from exact_bayes.checking.budget import TooHard
 from exact_bayes.checking.language.domain import conditions
@@ -74,6 +75,18 @@ def _start(goal: Goal, name: str) -> Term:
     return best or ZERO
 
 
+def _relative_gain(algebra: Algebra, formula: Term, onward: Term) -> Term | None:
+    """Return how much the logarithm of the ratio of positive sides grows, if no factorial stays."""
+    sides = (*formula.args, *onward.args)
+    with suppress(TooHard):
+        if "gamma" in formula.ops and all(algebra.follows(relation(side, ">")) for side in sides):
+            left, right, next_left, next_right = map(algebra.value, sides)
+            gain = algebra.powers.log(next_left * right / (left * next_right))
+            term = algebra.ring.term(-gain if "<" in formula.op else gain)
+            return None if "rgamma" in term.ops else term
+    return None
+
+
 def _step(goal: Goal, name: str, first: Term) -> Proof | None:
     """Prove the goal at n + 1 from the goal at n, for n from `first` on."""
     n = var(name)
@@ -94,9 +107,11 @@ def _step(goal: Goal, name: str, first: Term) -> Proof | None:
     if not proof and goal.formula.op in ("<", "<=", ">", ">="):  # it is enough that the slack grows
         algebra = Goal(goal.prover, known, onward).algebra()
         growth = algebra.ring.term(algebra.ring.reduce(algebra.value(gap(onward) - goal.slack)))
-        if "sum" not in growth.ops:
-            loose = [premise for premise in known if premise != call("integer", n)]
-            proof = replace(goal.prover.apart(), depth=1).establish(loose, relation(growth, ">="))
+        loose = [premise for premise in known if premise != call("integer", n)]
+        for gain in (_relative_gain(algebra, goal.formula, onward), growth):
+            if gain and not proof and "sum" not in gain.ops:
+                prover = replace(goal.prover.apart(), depth=1)
+                proof = prover.establish(loose, relation(gain, ">="))
     return proof and ("telescoping",) * bool(lemmas) + proof
 
 

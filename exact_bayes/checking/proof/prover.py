@@ -26,7 +26,9 @@ from exact_bayes.checking.language.terms import (
 )
 from exact_bayes.checking.proof import (
     boxes,
+    classical,
     closed_forms,
+    exchange,
     generic,
     induction,
     monotone,
@@ -42,7 +44,9 @@ _LINEAR_SECONDS = 0.1
 _FOR_INTEGERS = (induction.by_cases, induction.by_induction)
 _FOR_RELATIONS = (
     tangents.by_logarithms,
+    exchange.by_exchange,
     termwise.by_terms,
+    classical.by_classical_inequalities,
     closed_forms.by_closed_forms,
     induction.by_cases,
     induction.by_reals,

@@ -29,6 +29,7 @@ _COMMANDS = {
     "⊥": "perp bot indep Perp",
     "∈": "in",
     "∞": "infty",
+    "∅": "emptyset varnothing",
     "%": "%",
     "'": "prime",
     "{": "{ lbrace",
@@ -173,7 +174,7 @@ class _Rewriter:
         elif token.type == "POWER" and self.peek().value != "(":
             tokens = [token, *_spell(self.peek(), "(", self.argument(whole_number=True), ")")]
         elif token.type == "COMMAND":
-            tokens = self.command(token)
+            tokens = self.command(token, before)
         elif token.type == "SUB":
             raise self.error(token, "a subscript only follows a name.")
         else:
@@ -200,14 +201,14 @@ class _Rewriter:
             return [Token("NAME", spelt, name.start, index[-1].end)]
         return _spell(name, [name._replace(type="INDEXED")], "[", index, "]")
 
-    def command(self, token: Token) -> list[Token]:
+    def command(self, token: Token, before: str) -> list[Token]:
         name = token.value
         if name.removeprefix("var") in GREEK_NAMES:
             return self.subscripted(token._replace(type="WORD", value=name.removeprefix("var")))
         if name in ("sum", "prod", "int"):
             return self.big_operator(token)
         if name in ("frac", "dfrac", "tfrac", "cfrac"):
-            return self.fraction(token)
+            return self.fraction(token, before)
         if name in ("binom", "dbinom", "tbinom"):
             return _spell(token, "binomial(", self.argument(), ",", self.argument(), ")")
         if name == "sqrt" and self.peek().value == "[":
@@ -242,15 +243,27 @@ class _Rewriter:
         name = marked[0].value + _ACCENTS[token.value]
         return self.subscripted(Token("WORD", name, token.start, marked[0].end))
 
-    def fraction(self, token: Token) -> list[Token]:
+    def fraction(self, token: Token, before: str) -> list[Token]:
         top, bottom = self.argument(), self.argument()
         above, below = [t.value for t in top], [t.value for t in bottom]
+        typed = (before, *above, *below)
+        if len(typed) == 3 and all(map(str.isdecimal, typed)) and self.is_after_digit(token):
+            raise self.error(
+                token,
+                "this may be a mixed number or a product. Put + or \\cdot before the fraction.",
+            )
         derivative = above[:1] == below[:1] == ["d"] and len(below) > 1
         if derivative and bottom[1].type in ("WORD", "NAME") and above[1:] == below[2:]:
             return _spell(token, "diff(", self.term(), ",", bottom[1:2], ",", top[2:] or "1", ")")
         if derivative and len(below) == 2 and bottom[1].type in ("WORD", "NAME"):
             raise self.error(token, "write a derivative as \\frac{d}{dx} (...).")
         return _spell(token, "((", top, ")/(", bottom, "))")
+
+    def is_after_digit(self, token: Token) -> bool:
+        """Say whether a whole number stands before a token, and not as an exponent."""
+        return bool(
+            re.search(r"(?<![\w^.])\d+\s*$", self.source[max(0, token.start - 40) : token.start])
+        )
 
     def big_operator(self, token: Token) -> list[Token]:
         bounds = {}

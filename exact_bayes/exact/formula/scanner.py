@@ -49,6 +49,7 @@ _SPELLINGS = {
     ("IN", "in"): "∈",
     ("PREFIX", "sqrt"): "√",
     ("NAME", "oo"): "∞",
+    ("NAME", "∅"): "∅",
     ("BAR", "|"): "| ∣",
     ("COMMA", ","): ",",
     **{("OPEN", bracket): bracket for bracket in "([{"},

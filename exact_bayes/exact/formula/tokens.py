@@ -134,6 +134,14 @@ class _Classifier:
             return token._replace(type="NOT", value=lower)
         if lower in _INFIX_WORDS and (self.after_operand or (self.last, lower) == ("NOT", "in")):
             return token._replace(type=_INFIX_WORDS[lower], value=lower)
+        is_between = self.after_operand and after.type in ("WORD", "NAME", "OPEN", "NOT")
+        if (
+            name == "v"
+            and self.brackets[-1].events
+            and is_between
+            and after.value not in _INFIX_WORDS
+        ):
+            return token._replace(type="OR", value="or")  # the logician's vel, in ASCII
         if self.last == "INDEPENDENT" and name == "of":
             return token._replace(type="FILLER")
         if self.may_declare(name):

@@ -37,12 +37,17 @@ def _beta(a: sp.Expr, b: sp.Expr) -> Law:
     return Law(Beta(a, b, _T.name), lambda x: _beta_below(a, b, x))
 
 
+def _by_side(side: int, tail: sp.Expr) -> sp.Expr:
+    """The mass below a point on one side of a symmetric density, from the tail beyond it."""
+    return {-1: tail, 0: sp.S.Half, 1: 1 - tail}[side]
+
+
 def _student(mean: sp.Expr, squares: sp.Expr, dof: sp.Expr) -> Law:
     """The density (1 + (x - mean)^2 / squares)^(-(dof + 1) / 2)."""
 
     def below(x: sp.Expr) -> sp.Expr:
         tail = _beta_below(dof / 2, sp.S.Half, squares / (squares + (x - mean) ** 2)) / 2
-        return {-1: tail, 0: sp.S.Half, 1: 1 - tail}[sign(x - mean)]
+        return _by_side(sign(x - mean), tail)
 
     return Law(Density((1 + (_T - mean) ** 2 / squares) ** (-(dof + 1) / 2), {_T: REAL}), below)
 
@@ -56,15 +61,15 @@ def _of_scaled(model: Scaled, weights: Values) -> Law | None:
         spread = residual * spread[0] if layout.variables else spread * residual[0]
         return _student(row.dot(list(as_sympy(gram.mean))), (row * spread * row.T)[0], dof)
     (symbol, *others), diagonal = weights, list(layout.covariance.diagonal())
-    for i, variance in enumerate(diagonal if not others else ()):
-        if variance.has(symbol):
-            own, half = variance.xreplace({symbol: _T}), residual[i, i] / 2
-            density = own ** (-dof / 2 - 1) * sp.exp(-half / own) * sp.diff(own, _T)
-            return Law(
-                Density(density, {_T: POSITIVE}),
-                lambda x: _gamma_tail(sp.uppergamma, dof / 2, half / own.xreplace({_T: x})),
-            )
-    return None
+    i = next((i for i, variance in enumerate(diagonal) if variance.has(symbol)), None)
+    if others or i is None:
+        return None
+    own, half = diagonal[i].xreplace({symbol: _T}), residual[i, i] / 2
+    density = own ** (-dof / 2 - 1) * sp.exp(-half / own) * sp.diff(own, _T)
+    return Law(
+        Density(density, {_T: POSITIVE}),
+        lambda x: _gamma_tail(sp.uppergamma, dof / 2, half / own.xreplace({_T: x})),
+    )
 
 
 def _of_sum(models: Sequence[Posterior], weights: Values) -> Law | None:
@@ -76,14 +81,13 @@ def _of_sum(models: Sequence[Posterior], weights: Values) -> Law | None:
             row = sp.Matrix([[weights.get(symbol, 0) for symbol in normal.symbols]])
             mean += row.dot(list(as_sympy(normal._gram.mean)))
             variance += (row * as_sympy(normal._covariance) * row.T)[0]
-        return Law(
-            Normal(mean, square_root(variance), _T.name),
-            lambda x: (
-                sp.S.Half
-                if x == mean
-                else sp.erfc((mean - x) / square_root(2 * variance), evaluate=False) / 2
-            ),
-        )
+
+        def below(x: sp.Expr) -> sp.Expr:
+            side = sign(x - mean)
+            tail = sp.erfc(side * (x - mean) / square_root(2 * variance), evaluate=False) / 2
+            return _by_side(side, tail)
+
+        return Law(Normal(mean, square_root(variance), _T.name), below)
     gammas = [m for m in models if isinstance(m, Gamma)]
     if len(gammas) == len(models) and len({m.rate / weights[m.symbols[0]] for m in gammas}) == 1:
         shape, rate = sum(m.shape for m in gammas), gammas[0].rate / weights[gammas[0].symbols[0]]
@@ -136,7 +140,7 @@ def _through_a_sum(
     else:
         reduced = _by_relation(statement, lambda f: sp.expand_mul(f.xreplace(solved)))
     law = _of_sum(models, weights) if symbols_in(reduced) <= {_T} else None
-    return law and (law, reduced)
+    return (law, reduced) if law else None
 
 
 def _through_a_ratio(

@@ -17,6 +17,9 @@ from exact_bayes.fbst.optimum.zeros import remembered
 from exact_bayes.models.boundary import substituted
 from exact_bayes.models.posterior import Posterior
 
+Piece = tuple[sp.Expr, sp.Expr]
+
+_MANY = 24  # pieces, past which exact work on each is slow
 _FAR = 16  # a root within exp(-16) of an end, or beyond exp(16), is found through its logarithm
 
 
@@ -46,6 +49,19 @@ def _root(excess: sp.Expr, x: sp.Symbol, low: sp.Expr, high: sp.Expr, rising: bo
     )
 
 
+def _hopeful(pieces: list[Piece], excess: sp.Expr, x: sp.Symbol) -> list[Piece]:
+    """Leave out the pieces that floats show to lie well below the level."""
+    import numpy as np
+
+    from exact_bayes.models.numeric.wide import Program, nearly
+
+    low, high = np.array([list(map(nearly, piece)) for piece in pieces]).clip(-1e300, 1e300).T
+    shares = np.array([[1e-9], [1e-3], [0.5], [1 - 1e-3], [1 - 1e-9]])
+    values = Program([excess], [x])([low + (high - low) * shares])[0]
+    near = (values > -1).any(axis=0) | (high - low > 1e299)
+    return [piece for piece, kept in zip(pieces, near, strict=True) if kept]
+
+
 def above(
     model: Posterior, level: sp.Expr, known: Sequence[sp.Expr] = (), closed: bool = False
 ) -> tuple[list[tuple[sp.Expr, sp.Expr]], bool]:
@@ -62,7 +78,8 @@ def above(
         problem.kernel, difference(problem.level_from_kernel(sp.S.Zero), level), evaluate=False
     )
     found: list[tuple[sp.Expr, sp.Expr]] = []
-    for a, b in pairwise(in_order([low, high, *cuts])):
+    pieces = list(pairwise(in_order([low, high, *cuts])))
+    for a, b in pieces if complete or len(pieces) < _MANY else _hopeful(pieces, excess, x):
         ends = towards(problem, a, 1).level, towards(problem, b, -1).level
         over = [higher(end, level) for end in ends]
         if closed and not any(over) and not any(higher(level, end) for end in ends):

@@ -48,7 +48,7 @@ def read_box(box: object) -> Space:
     """Read a mapping from each parameter's name to its range."""
     if not hasattr(box, "items") or not (ranges := labelled(box, "the box")):
         raise InputError(
-            f"The box must map each parameter to its range, as in {{'x': (0, 'oo')}}, not {box!r:.60}."
+            f"The box must map names to ranges, as in {{'x': (0, 'oo')}}, not {box!r:.60}."
         )
     symbols = tuple(map(coordinate, ranges))
     if len(set(symbols)) < len(symbols):

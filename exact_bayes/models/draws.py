@@ -86,7 +86,8 @@ def _arguments(function: Any, found: "dict[Variable, ndarray]") -> "dict[Variabl
         parameters = list(inspect.signature(function).parameters.values())
     except (TypeError, ValueError):  # a built-in
         return None if len(found) == 1 else found
-    known, chosen = {variable.name: (variable, draws) for variable, draws in found.items()}, {}
+    known = {variable.name: (variable, draws) for variable, draws in found.items()}
+    chosen: dict[Variable, ndarray] = {}
     for parameter in parameters:
         if parameter.kind is parameter.VAR_KEYWORD:
             used = {entry for variable in chosen for entry in variable.entries}
@@ -248,8 +249,8 @@ class Draws(Posterior):
 
     @cached_property
     def _digest(self) -> bytes:
-        parts = (self._values, *[self._logs] * (self._logs is not None))
-        return hashlib.sha1(b"".join(p.tobytes() for p in parts), usedforsecurity=False).digest()  # type: ignore[union-attr]
+        parts = [part for part in (self._values, self._logs) if part is not None]
+        return hashlib.sha1(b"".join(p.tobytes() for p in parts), usedforsecurity=False).digest()
 
     @property
     def _key(self) -> Hashable:

@@ -55,9 +55,9 @@ def zero_inbreeding(
     `prior` is "flat" or "jeffreys" for the frequencies, and is flat in F. `reference` defaults to
     it. With two alleles the value has about nine digits. With more it is sampled, from `seed`.
 
-    >>> ev = zero_inbreeding([[20], [10, 15], [5, 8, 12]])
-    >>> f"{ev:.4f}", ev.dim, ev.dim_null
-    ('0.0000', 3, 2)
+    >>> ev = zero_inbreeding([[0], [3, 1], [5, 18, 1], [3, 7, 5, 2]])
+    >>> f"{ev:.1f}", ev.dim, ev.dim_null
+    ('0.2', 4, 3)
     """
     from exact_bayes.exact.formula import Relation
 

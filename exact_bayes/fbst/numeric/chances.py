@@ -45,7 +45,8 @@ def tidied(found: sp.Expr | None) -> sp.Expr | None:
         return None
     if not found.atoms(sp.Function, sp.CRootOf) and sp.count_ops(found) < 2000:
         found = sp.expand(found)
-    delicate = found.has(sp.betainc_regularized, sp.lowergamma)
+    cancels = found.has(sp.Add) and found.atoms(sp.Function) and enclose(found, 8) < 1e-15
+    delicate = cancels or found.has(sp.betainc_regularized, sp.lowergamma)
     return Delicate(found) if delicate else dependable(found)
 
 
@@ -55,7 +56,8 @@ def _with_volume(statement: Statement, last: dict[sp.Symbol, sp.Expr] | None) ->
     `last` gives the last cell of each simplex from the others.
     """
     if not isinstance(statement, Relation):
-        kind, parts = type(statement), []
+        kind = type(statement)
+        parts: list[Statement] = []
         for part in (_with_volume(part, last) for part in statement.parts):
             parts += part.parts if isinstance(part, kind) else [part]
         absorbing = _FALSE if kind is AllOf else _TRUE

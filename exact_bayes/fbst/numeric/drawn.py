@@ -15,10 +15,10 @@ from exact_bayes.fbst.numeric.regions import UNSEEN, Region, tail_from
 from exact_bayes.fbst.truth import Tail
 from exact_bayes.models.draws import Draws, EstimatedLevel
 from exact_bayes.models.numeric.chains import effective_size
-from exact_bayes.models.numeric.wide import Program
+from exact_bayes.models.numeric.wide import Program, nearly
 
 _STAND_INS = {1: 2500, 2: 20_000}  # points at which an estimate is evaluated, for all the draws
-_FEW = 50  # draws in a tail, too few to show their own autocorrelation
+_FEW = 10  # effective draws in a tail, too few to show their own autocorrelation
 _TIE = 1e-12
 
 
@@ -50,7 +50,7 @@ def _stand_ins(model: Draws) -> tuple[np.ndarray, np.ndarray, tuple[int, ...]]:
 
 
 def levels_of(model: Draws, level: sp.Expr | None = None) -> Levels:
-    """Return the level at the draws. An estimate's error is relative to the point behind `level`."""
+    """Return the level at the draws. An estimate's error is relative to the point of `level`."""
     surprise = model._surprise
     if model._logs is not None:
         rows, lengths = model._values, model._lengths
@@ -79,8 +79,8 @@ def _in_chain_order(model: Draws, found: Levels, inside: np.ndarray) -> np.ndarr
 
 def worth(model: Draws) -> float:
     """Return the independent draws that the slowest of the parameters, or the level, is worth."""
-    series = [*model._values.T[:20], *[model._logs] * (model._logs is not None)]
-    ranks = (np.clip(x, *np.quantile(x[:: 1 + len(x) // 2000], [0.02, 0.98])) for x in series)  # type: ignore[arg-type, index]
+    series = [*model._values.T[:20], *([] if model._logs is None else [model._logs])]
+    ranks = (np.clip(x, *np.quantile(x[:: 1 + len(x) // 2000], [0.02, 0.98])) for x in series)
     return min(effective_size(x, model._lengths) for x in ranks)
 
 
@@ -95,22 +95,23 @@ def notes_on(model: Draws) -> tuple[str, ...]:
     return (left,) * bool(model._left_out)
 
 
-def _sampling_error(share: float, size: float) -> float:
-    """The further of Wilson's limits at three standard errors, which hold for few draws too."""
+def _sampling_errors(share: float, size: float) -> np.ndarray:
+    """Return the errors below and above, from Wilson's limits at three standard errors."""
     if share == 0:
-        return -float(np.expm1(-UNSEEN / size))
+        return np.array([0, -np.expm1(-UNSEEN / size)])
     spread = 3 * np.sqrt(share * (1 - share) / size + 9 / (4 * size**2))
-    return float((spread + 9 * (0.5 - share) / size) / (1 + 9 / size))
+    return (spread + np.array([-9, 9]) * (0.5 - share) / size) / (1 + 9 / size)
 
 
 def mass(model: Draws, region: Region) -> Tail:
     """Return the share of the draws outside a region, and inside it."""
-    test, notes, method, bias = region.test(), [], "draws", 0.0
+    notes: list[str] = []
+    test, method, bias = region.test(), "draws", np.zeros(2)
     if region.level is None:
         values = Program(region.formulas, model.symbols)(list(model._values.T))
         series, lengths = np.broadcast_to(test(values), len(model._values)), model._lengths
     else:
-        found, level = levels_of(model, region.level), as_float(region.level)
+        found, level = levels_of(model, region.level), nearly(region.level)
         values = Program(region.formulas, model.symbols)(list(found.rows.T))
         excess = found.values - level + (1 if region.closed else -1) * _TIE * max(1, abs(level))
         inside = test([*values, excess])
@@ -119,7 +120,7 @@ def mass(model: Draws, region: Region) -> Tail:
         if model._function is None:
             method = "draws, with a density estimate"
             doubts = (test([*values, excess + side * found.band]) != inside for side in (-1, 1))
-            bias = max(float(found.shares @ doubt) for doubt in doubts)
+            bias = np.array([found.shares @ doubt for doubt in doubts])
             if len(inside) < len(series):  # a row may stand for draws on both sides
                 bias += float(found.shares[1:] @ (inside[1:] != inside[:-1])) / 2
     count = int(np.count_nonzero(series))
@@ -131,17 +132,17 @@ def mass(model: Draws, region: Region) -> Tail:
     if not fewer:
         notes.append("None of the draws fell in the smaller part, so only a bound on it is known.")
     share = fewer / len(series)
-    error = float(np.hypot(_sampling_error(share, size), bias))
-    if bias > 0.25:
-        notes.append(
-            "The estimate is too flat to rank its points. Pass log_density= or more draws."
-        )
+    smaller = 2 * count < len(series)
+    down, up = np.hypot(_sampling_errors(share, size), bias if smaller else bias[::-1])
+    if bias.max() > 0.25:
+        notes.append("The estimate is too rough to rank its points. Pass log_density=.")
     with working(96):
-        low, high = max(share - error, 0.0), min(share + error, 1.0)
-        # An interval that spans nearly everything is not a bound on a small tail.
-        low = max(low, 1e-6 * (high > 0.9))
-        small = arb(share, error) if share > error else arb(low).union(arb(high))
-        return tail_from(small, 2 * count < len(series), method, tuple(notes))
+        if share > max(down, up):
+            small = arb(share, float(max(down, up)))
+        else:  # the interval is lopsided. One that reaches 1 is no bound on a small tail.
+            low = max(share - down, 1e-6 * (share + up > 0.9))
+            small = arb(float(low)).union(arb(float(min(share + up, 0.999))))
+        return tail_from(small, smaller, method, tuple(notes))
 
 
 def log_normaliser(model: Draws) -> arb:
@@ -167,7 +168,7 @@ def log_normaliser(model: Draws) -> arb:
         logs = model._function(rows[kept]) - cut
         means.append(np.exp(logs + size[kept] / 2)[logs >= 0].sum() / len(z))
     share = float(inside.mean())
-    drawn = _sampling_error(1 - share, effective_size(inside * 1.0, model._lengths)) / share
+    drawn = _sampling_errors(1 - share, effective_size(inside * 1.0, model._lengths))[1] / share
     error = np.hypot(drawn, THREE_ERRORS * np.std(means) / np.mean(means) / np.sqrt(REPLICATES))
     volume = np.linalg.slogdet(root)[1] + dim * np.log(2 * np.pi) / 2
     return arb(float(np.log(np.mean(means) / share) + cut + volume), float(error))

@@ -16,13 +16,13 @@ from scipy.special import expit
 from exact_bayes.exact.lazy import cached_property
 from exact_bayes.exact.limits import require_at_most
 from exact_bayes.exact.precision import working
-from exact_bayes.exact.sign import as_float
 from exact_bayes.fbst.numeric import drawn, sampled
 from exact_bayes.fbst.numeric.regions import UNSEEN, excess_of, is_at_the_top, tail_from
 from exact_bayes.fbst.truth import MellinTruth, Tail, Truth
 from exact_bayes.models.draws import Draws
 from exact_bayes.models.numeric.chains import effective_size
 from exact_bayes.models.numeric.sampler import REPLICATES, THREE_ERRORS
+from exact_bayes.models.numeric.wide import nearly
 from exact_bayes.models.posterior import Posterior
 
 MAX_MODELS = 100  # without a transform, in one convolution
@@ -97,7 +97,8 @@ def _interpolated(closed: MellinTruth, levels: np.ndarray) -> list[np.ndarray]:
     if bounded:  # the log odds are smooth in x, where the level is -softplus(x)^2
         depths = np.sqrt(np.maximum(-levels, 1e-12))
         x = depths + np.log(-np.expm1(-depths))
-        nodes = np.sinh(np.linspace(*np.arcsinh([x.min() / 2, x.max() / 2 + 1e-3]), _NODES)) * 2
+        first, last = np.arcsinh([x.min() / 2, x.max() / 2 + 1e-3])
+        nodes = 2 * np.sinh(np.linspace(first, last, _NODES))
         places = -(np.logaddexp(0, nodes) ** 2)
     else:
         x = np.arcsinh(levels)
@@ -125,7 +126,7 @@ class MixedTruth(Truth):
             return Tail(arb(level is sp.oo), arb(level is not sp.oo), "closed form")
         require_at_most(len(self.models), MAX_MODELS, "densities and sets of draws combined")
         parts = [_Part.of(model, level) for model in self.models]
-        value, error = self._convolved(parts, as_float(level))
+        value, error = self._convolved(parts, nearly(level))
         bounded = self.closed is None or self.closed.transform.bounded_above
         if value + error > 0.999 and bounded and is_at_the_top(self.models, level):
             return Tail(arb(1), arb(0), "closed form")

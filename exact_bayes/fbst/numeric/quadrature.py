@@ -21,6 +21,7 @@ from exact_bayes.models.numeric.integrals import from_log
 from exact_bayes.models.numeric.line import Interval
 from exact_bayes.models.numeric.plane import TOLERANCE, log_masses
 from exact_bayes.models.numeric.terrain import Peak, Terrain, climb
+from exact_bayes.models.numeric.wide import nearly
 from exact_bayes.models.posterior import Posterior
 
 
@@ -34,7 +35,7 @@ def intervals_of(model: Posterior, region: Region) -> tuple[list[Interval], list
     if region.statement is not None:
         for formula in {c.value for clause in clauses_of(region.statement) for c in clause}:
             found, every = zeros(
-                formula, x, low, high, lambda: model._draw(np.random.default_rng(0), 64)[:, 0]
+                formula, x, low, high, lambda: list(model._draw(np.random.default_rng(0), 64)[:, 0])
             )
             cuts, complete = cuts + found, complete and every
     sides: tuple[list[Interval], list[Interval]] = [], []
@@ -52,7 +53,7 @@ def _confirm(model: Posterior, region: Region, inside: list[Interval]) -> None:
     """Check intervals whose ends were searched for against a fine grid, which floats classify."""
     terrain, u = integrals_of(model).terrain, integrals_of(model).line.grid
     values = Field(terrain.chart, cuts_of(model, region))([u])[0]
-    x, ends = terrain.chart.points(u[:, None])[:, 0], [as_float(e) for i in inside for e in i]
+    x, ends = terrain.chart.points(u[:, None])[:, 0], [nearly(e) for i in inside for e in i]
     wrong = region.test()(values) != (np.searchsorted(ends, x) % 2 == 1)
     for value in values:
         wrong &= abs(value) > 1e-9 + 1e3 * terrain.noise
@@ -101,7 +102,7 @@ def cuts_of(model: Posterior, region: Region) -> list[sp.Expr]:
         return region.formulas
     # Rounding must not decide the side of a plateau that lies at the level.
     nudge = sp.Rational(1 if region.closed else -1, 10**13) * max(
-        1, int(abs(as_float(region.level))) // 64
+        1, int(abs(nearly(region.level))) // 64
     )
     return [*region.formulas, sp.Add(excess_of(model, region.level), nudge, evaluate=False)]
 

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from flint import arb
 
-from exact_bayes.exact.sign import as_float
 from exact_bayes.fbst.numeric.quadrature import cuts_of, marks_of
 from exact_bayes.fbst.numeric.regions import UNSEEN, Region, integrals_of, tail_from
 from exact_bayes.fbst.truth import Tail
@@ -14,7 +13,7 @@ from exact_bayes.models.density import Density
 from exact_bayes.models.inbreeding import Inbreeding
 from exact_bayes.models.numeric.chart import Field
 from exact_bayes.models.numeric.integrals import from_log
-from exact_bayes.models.numeric.wide import Program
+from exact_bayes.models.numeric.wide import Program, nearly
 from exact_bayes.models.posterior import Posterior
 
 Replicate = tuple[list[Any], np.ndarray]  # the values of some formulas, and log weights
@@ -63,7 +62,7 @@ def replicates(model: Posterior, formulas: list[Any], region: Region | None) -> 
 
     seed = getattr(model, "seed", 0)
     if isinstance(model, Inbreeding):
-        level = None if region is None or region.level is None else as_float(region.level)
+        level = None if region is None or region.level is None else nearly(region.level)
         program = Program(formulas, model.symbols)
         yield from ((program(list(x.T.copy())), logs) for x, logs in model._weighted_draws(level))
         return

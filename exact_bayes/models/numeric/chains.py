@@ -162,5 +162,5 @@ def effective_size(series: np.ndarray, lengths: tuple[int, ...]) -> float:
     window = int(np.argmax(np.append(pairs, 0) <= 0))
     spectrum = 2 * np.minimum.accumulate(pairs[:window]).sum() - covariances[0]
     # A long window makes the estimate noisy, and centring biases it down.
-    spectrum *= 1 + 24 * window / blocks
+    spectrum *= 1 + 12 * window / blocks
     return len(series) / float(np.clip(spectrum * block / variance, 1, len(series)))

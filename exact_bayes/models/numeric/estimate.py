@@ -9,16 +9,21 @@ consecutive draws measure the variance, autocorrelation included.
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
+from itertools import product
 
 import numpy as np
+from numpy.polynomial import Polynomial
 from scipy.interpolate import BSpline
 from scipy.special import ndtr, ndtri, xlogy
+
+_Shear = tuple[int, Polynomial]  # an axis, and the function of the other that is taken from it
 
 _BATCHES = 32
 _THREE_ERRORS = 3.27  # Student's t, for that many batches
 _BINS = {1: (160, 80), 2: (30, 20)}  # by quantile, and evenly spread
 _KNOTS = {1: (1, 2, 4, 8, 16, 32, 64), 2: (1, 2, 4, 7, 11)}
 _NEAR = 12  # spacings of the outermost draws, within which a point counts as at their edge
+_VAGUE = 2.0  # an error of the log density past which a plain count says more
 _OUTSIDE = -1e4  # the log density just beyond that
 
 
@@ -64,7 +69,8 @@ class _Axis:
         low, centre, high = ordered[[count // 4, count // 2, 3 * count // 4]]
         self.scale = float(high - low)
         tame = _Transform(centre=centre, scale=self.scale)
-        spread = centre + self.scale * np.sinh(np.linspace(*tame(np.array(ends))[0], even))
+        first, last = tame(np.array(ends))[0]
+        spread = centre + self.scale * np.sinh(np.linspace(first, last, even))
         edges = np.unique(np.concatenate([ends, inner, spread[1:-1]]))
         self.edges = edges
         self.transforms = [_Transform(), tame, _Transform(*walls)]
@@ -116,9 +122,9 @@ class _Fit:
         for _ in range(60):
             live = means > 1e-9
             self.information = (design[live].T * means[live]) @ design[live] + ridge
+            self.information += np.diag(1e-12 * np.diag(self.information))
             slope = (counts - means) @ design - ridge @ beta
-            step = np.linalg.lstsq(self.information, slope)[0] if means.max() > 1e14 else None
-            step = np.linalg.solve(self.information, slope) if step is None else step
+            step = np.linalg.solve(self.information, slope)
             if slope @ step < 0.01:
                 break
             for _ in range(20):
@@ -152,10 +158,10 @@ class Estimate:
     """The estimated log density of rows of draws, in a box. Call it with rows of coordinates."""
 
     def __init__(self, draws: np.ndarray, ordered: list[np.ndarray], box: np.ndarray) -> None:
-        (self.count, dim), self.shear = draws.shape, np.eye(draws.shape[1])
+        self.count, dim = draws.shape
         columns = [_dithered(*each) for each in zip(draws.T, ordered, box, strict=True)]
-        if dim == 2 and (free := np.flatnonzero(np.isinf(box).all(axis=1))).size:
-            self._decorrelate(columns, int(free[-1]))
+        self.shear = self._straightened(columns, box) if dim == 2 else None
+        columns = self._sheared(columns)
         same = [np.shares_memory(x, draws) for x in columns]
         ordered = [o if s else np.sort(x) for o, s, x in zip(ordered, same, columns, strict=True)]
         self.axes = [_Axis(x, ends, dim) for x, ends in zip(ordered, box, strict=True)]
@@ -165,22 +171,32 @@ class Estimate:
         dispersion = max(
             1.0, float(((shifts**2).sum(axis=0) / np.maximum(counts, 1))[counts > 0].mean())
         )
+        self.counts, self.dispersion = counts, dispersion
         self.fit, self.rich = self._chosen(counts, dispersion)
         #: How each batch moves the coefficients of the richer fit.
         self.moves = np.linalg.solve(self.rich.information, (shifts @ self.rich.design).T)
         for fit in (self.fit, self.rich):
             vars(fit).pop("design", None)
 
-    def _decorrelate(self, columns: list[np.ndarray], free: int) -> None:
-        """Shear a coordinate without bounds, if that makes it much narrower."""
+    def _straightened(self, columns: list[np.ndarray], box: np.ndarray) -> _Shear | None:
+        """Return the shear of a coordinate without bounds that narrows it most, if any does."""
 
         def width(values: np.ndarray) -> float:
-            return float(np.diff(np.quantile(values, [0.1, 0.9]))[0])
+            return float(np.diff(np.quantile(values, [0.05, 0.95]))[0])
 
-        x, y = columns[1 - free], columns[free]
-        slope = float(np.polyfit(x - x.mean(), y, 1)[0])
-        if width(y - slope * x) < 0.8 * width(y):
-            self.shear[1 - free, free], columns[free] = -slope, y - slope * x
+        few, best, found = [x[:: 1 + len(x) // 5000] for x in columns], 0.85, None
+        for free, degree in product(np.flatnonzero(np.isinf(box).all(axis=1)), (1, 3)):
+            curve = Polynomial.fit(few[1 - free], few[free], degree)
+            ratio = width(few[free] - curve(few[1 - free])) / width(few[free])
+            if ratio < 0.95 * best:
+                best, found = ratio, (int(free), curve)
+        return found
+
+    def _sheared(self, columns: list[np.ndarray]) -> list[np.ndarray]:
+        if self.shear is None:
+            return columns
+        free, curve = self.shear
+        return [x - curve(columns[1 - free]) if k == free else x for k, x in enumerate(columns)]
 
     def _counted(self, columns: list[np.ndarray]) -> np.ndarray:
         """Return the count in each bin, for each batch of consecutive draws."""
@@ -222,7 +238,7 @@ class Estimate:
     def _placed(self, rows: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
         """Return the nearest points of the fitted range, and how far out of reach the rows are."""
         columns, beyond = [], np.zeros(len(rows))
-        for axis, x in zip(self.axes, (rows @ self.shear).T, strict=True):
+        for axis, x in zip(self.axes, self._sheared(list(rows.T)), strict=True):
             columns.append(np.clip(np.nan_to_num(x), axis.edges[0], axis.edges[-1]))
             beyond += abs(x - np.clip(x, *axis.reach)) / axis.scale
         return columns, beyond
@@ -230,6 +246,8 @@ class Estimate:
     def __call__(self, rows: np.ndarray) -> np.ndarray:
         columns, beyond = self._placed(rows)
         inside = self.fit.at(columns)[0] - np.log(self.count)
+        if len(self.axes) == 2:  # in an empty corner the spline may rise, and must not attract s*
+            inside -= np.maximum(self.band(rows) - _VAGUE, 0)
         return np.where(beyond > 0, _OUTSIDE * (1 + beyond), np.maximum(inside, _OUTSIDE))
 
     def covers(self, rows: np.ndarray) -> bool:
@@ -246,6 +264,23 @@ class Estimate:
         columns = self._placed(rows if anchor is None else np.vstack([rows, anchor]))[0]
         rich, design = self.rich.at(columns)
         bias, moves = rich - self.fit.at(columns)[0], design @ self.moves
-        if anchor is not None:
-            bias, moves = bias[:-1] - bias[-1], moves[:-1] - moves[-1]
-        return abs(bias) + _THREE_ERRORS * np.sqrt(np.einsum("ij,ij->i", moves, moves))
+
+        def error(bias: np.ndarray, moves: np.ndarray) -> np.ndarray:
+            return abs(bias) + _THREE_ERRORS * np.sqrt(np.einsum("ij,ij->i", moves, moves))
+
+        if anchor is None:
+            return error(bias, moves)
+        relative = error(bias[:-1] - bias[-1], moves[:-1] - moves[-1])
+        if error(bias[-1:], moves[-1:])[0] < _VAGUE:
+            return relative
+        room = abs(self._ceiling([x[-1] for x in columns]) - self(anchor[None])[0])
+        return np.minimum(relative, error(bias[:-1], moves[:-1]) + max(room, _VAGUE))
+
+    def _ceiling(self, point: list[float]) -> float:
+        """Bound the log density by the count in the bins around a point, where few draws are."""
+        counts, volume = self.counts.reshape([len(axis.edges) - 1 for axis in self.axes]), 1.0
+        for axis, x in zip(self.axes, point, strict=True):
+            first = int(np.clip(np.searchsorted(axis.edges, x) - 2, 0, len(axis.edges) - 4))
+            counts = counts[first : first + 3].sum(axis=0)
+            volume *= axis.edges[first + 3] - axis.edges[first]
+        return float(np.log((2 * counts + 14 * self.dispersion) / (self.count * volume)))

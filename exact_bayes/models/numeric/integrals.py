@@ -20,6 +20,8 @@ from exact_bayes.models.space import Space
 if TYPE_CHECKING:
     from exact_bayes.models.numeric.sampler import Sampler
 
+_MOST_BITS = 4000
+
 
 def from_log(logarithm: float, relative_error: float) -> arb:
     """Return the ball of a mass that is known by its logarithm."""
@@ -84,7 +86,8 @@ class Integrals(Ordered):
         return _on_a_line(self, bits) if self.on_a_line else self._rough_total
 
     def enclose(self, quantity: object, bits: int) -> arb:
-        return self.total(-(-bits // 32) * 32)
+        # Only a tie between two levels asks for more bits than any result has.
+        return self.total(-(-bits // 64) * 64 if bits < _MOST_BITS else 256)
 
     def describe(self, quantity: object) -> tuple[sp.Expr, tuple[sp.Eq, ...]]:
         ranges = ((x, *ends) for x, ends in zip(self.space.symbols, self.space.bounds, strict=True))

@@ -24,7 +24,7 @@ Interval = tuple[sp.Expr, sp.Expr]
 
 _MOST_BITS = 1 << 17  # to place a node beside a pole
 _MOST_BREAKS = 400
-_MOST_NODES = 60_000  # for 64 bits; past these the error is reported as it stands
+_MOST_NODES = 30_000  # for 64 bits; past these the error is reported as it stands
 _NEGLIGIBLE = 60  # a peak this far below the main one, in log mass, needs no break of its own
 
 
@@ -107,10 +107,9 @@ class _Piece:
             if not term.is_finite() or (k > 32 and term > total / 40):
                 break
             self.terms[side * k / 2], before, last = term, last, term
-            small = total.mid() / 2**self.bits
-            if k >= 6 and term.upper() <= small and (total > 0 or k > 12):
-                return term.upper()
-            if term.upper() <= small and before.upper() <= small and total > 0:
+            # The mass may all lie very near this end, so terms must be falling as well as small.
+            falling = k >= 6 and not term.mid() > before.mid() and (total > 0 or k > 12)
+            if falling and term.upper() <= total.mid() / 2**self.bits:
                 return term.upper()
         if last < total / 2**20:
             return 8 * last.upper()
@@ -238,7 +237,7 @@ class Line:
         return pieces
 
     def integral(self, intervals: Sequence[Interval], bits: int) -> arb:
-        """Return the unnormalised mass of some intervals. The radius is an estimate of the error."""
+        """Return the unnormalised mass of some intervals. The radius estimates the error."""
         limit = self.spent + _MOST_NODES * max(1, bits // 64)
         with working(bits + 24):
             pieces = self._pieces(intervals, bits + 24)

@@ -30,11 +30,11 @@ _WINDOW = np.linspace(0, 1, 17)
 
 def _rule(order: int) -> tuple[np.ndarray, np.ndarray]:
     """Nodes on [0, 1]; and columns that give the integral and the last Chebyshev coefficients."""
-    nodes = -np.cos(np.pi * np.arange(order + 1) / order)
+    # The end nodes lie just inside: clear of a jump at the end, with no room for one to hide.
+    nodes = -np.cos(np.pi * np.arange(order + 1) / order) * (1 - 1e-7)
     coefficients = np.linalg.inv(np.polynomial.chebyshev.chebvander(nodes, order))
     weights = (1 / (1 - np.arange(0, order + 1, 2) ** 2.0)) @ coefficients[::2]
-    # The end nodes lie just inside, on the right side of a jump.
-    return (1 + nodes * (1 - 1e-12)) / 2, np.column_stack([weights, *coefficients[-3:]])
+    return (1 + nodes) / 2, np.column_stack([weights, *coefficients[-3:]])
 
 
 _NODES, _RULE = _rule(_ORDER)
@@ -157,9 +157,10 @@ class _Plane:
                 rows, columns = np.nonzero(tops & (drop <= 4))
                 found.append((lines[rows], t[rows, columns + 1]))
             closer = tops & (drop > 4) & (middle > -1e13)
+            alive = np.maximum(height[:, 1:], height[:, :-1]) > -np.inf
             for k, cut in enumerate(cuts):
                 sign = cut > 0
-                rows, at = np.nonzero((sign[:, 1:] != sign[:, :-1]) & ~np.isnan(np.diff(cut)))
+                rows, at = np.nonzero((sign[:, 1:] != sign[:, :-1]) & alive)
                 ends = t[rows, at], t[rows, at + 1], cut[rows, at], cut[rows, at + 1]
                 brackets.append((lines[rows], np.full(len(rows), k), *ends))
                 # A turn that comes close to 0 may cross it between two points.
@@ -212,12 +213,8 @@ class _Plane:
 
         def logs_at(lines: np.ndarray, t: np.ndarray) -> np.ndarray:
             height, *cuts = self.values(1, fixed[lines, None], t)
-            parts = [
-                np.array(np.broadcast_to(p, t.shape)) for p in self.classify(cuts[: self.given])
-            ]
-            for part in parts:  # rounding decides the side of a node on a crossing
-                part[:, 0], part[:, -1] = part[:, 1], part[:, -2]
-            return np.where(parts, height, -np.inf)
+            parts = self.classify(cuts[: self.given])
+            return np.array([np.where(part, height, -np.inf) for part in parts])
 
         masses, errors = _adapt(
             logs_at, panels, count, self.tolerance / 2, self.floor, _MOST_PANELS * count, 2

@@ -43,7 +43,7 @@ def sobol(dim: int, count: int, rng: np.random.Generator) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Mixture:
-    """Components centre + root z. Each z is standard normal, or if `heavy`, Cauchy by coordinate."""
+    """Components centre + root z. Each z is standard normal, or Cauchy if `heavy`."""
 
     shares: np.ndarray
     centres: np.ndarray

@@ -6,9 +6,11 @@ from typing import Any
 
 import numpy as np
 import sympy as sp
+from flint import arb
 
 from exact_bayes.exact.arrays import compiled
-from exact_bayes.exact.sign import as_float, enclose
+from exact_bayes.exact.balls import ball
+from exact_bayes.exact.precision import working
 
 Wide = tuple[Any, Any]  # a mantissa, and a shift or None
 
@@ -100,16 +102,28 @@ def _any_other(node: sp.Expr) -> Callable[..., Wide]:
     )
 
 
+def _near(number: sp.Expr) -> arb:
+    for bits in (128, 4096):
+        with working(bits):
+            if (found := ball(number)).rel_accuracy_bits() >= 56:
+                break
+    return found.mid()
+
+
+def nearly(number: sp.Expr) -> float:
+    """Return a constant as a float. Unlike `as_float`, this need not tell a tiny one from 0."""
+    return float(number if number.is_infinite else _near(number))
+
+
 def _constant(node: sp.Expr) -> Wide:
     if node.has(sp.zoo, sp.nan):
         return np.float64("nan"), None
-    size = np.float64(as_float(node))
-    if node.is_infinite or node == 0 or 1 / _LARGEST_PLAIN_SIZE < abs(size) < _LARGEST_PLAIN_SIZE:
-        return size, None
-    exact = enclose(node, 64)
-    if exact.is_zero():
-        return size, None
-    return np.float64(1 if exact > 0 else -1), np.float64(float(abs(exact).log()))
+    if node.is_infinite or (near := _near(node)).is_zero():
+        return np.float64(nearly(node)), None
+    if 1 / _LARGEST_PLAIN_SIZE < abs(size := float(near)) < _LARGEST_PLAIN_SIZE:
+        return np.float64(size), None
+    with working(64):
+        return np.float64(1 if near > 0 else -1), np.float64(float(abs(near).log()))
 
 
 class Program:

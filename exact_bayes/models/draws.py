@@ -302,10 +302,11 @@ class Draws(Posterior):
     def _surprise(self) -> Surprise:
         from exact_bayes.models.numeric.formulas import log_reference
 
+        below = log_reference(self, self._values)
         if self._function is None:
-            return DrawsSurprise(self._box, log_reference(self), self._estimate, self._digest)
+            return DrawsSurprise(self._box, below, self._estimate, self._digest)
         self._ordered  # noqa: B018
-        return DrawsSurprise(self._box, log_reference(self), self._function, None)
+        return DrawsSurprise(self._box, below, self._function, None)
 
     @property
     def _offset(self) -> sp.Expr:  # type: ignore[override]

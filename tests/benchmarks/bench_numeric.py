@@ -23,7 +23,7 @@ dim <- as.integer(given[3])
 draws <- readBin(given[1], "double", file.size(given[1]) / 8)
 if (dim == 2) draws <- matrix(draws, ncol = 2)
 run <- function() fbst::fbst(draws, as.numeric(given[2]), dimensionTheta = 2, dimensionNullset = 1,
-                             dim = dim)
+                             dim = dim, gridSize = 1600)  # R needs a grid point within 0.005 of H
 times <- replicate(if (dim == 1) 5 else 1, system.time(result <<- run())[["elapsed"]])
 cat(1 - result@data$eValue, min(times))
 """
@@ -75,7 +75,7 @@ def nested_quad(density, cut, outer, inner, peak_on_line=None):
             return quad(lambda y: value if (value := density(x, y)) > cut else 0.0, *inner)[0]
         if density(x, top := peak_on_line(x)) <= cut:
             return 0.0
-        ends = (optimize.brentq(lambda y: density(x, y) - cut, end, top) for end in inner)
+        ends = (optimize.brentq(lambda y: density(x, y) - cut, end, top) for end in (-1e3, 1e3))
         return quad(lambda y: density(x, y), *ends)[0]
 
     with warnings.catch_warnings():
@@ -112,7 +112,7 @@ def of_density(formula, box, hypothesis, digits=15):
 
 
 def cases():
-    for digits in (15, 50, 150):
+    for digits in (15, 50, 100):
         yield Case(
             f"Density, 1 dimension, {digits} digits",
             of_density("x^3 * exp(-x^2)", {"x": POSITIVE}, "x = 2", digits),
@@ -120,10 +120,17 @@ def cases():
             expected=by_mpmath(110),
         )
     ours = of_density("tau^1.5 * exp(-tau*mu^2 - 1.5*tau)", {"mu": REAL, "tau": POSITIVE}, "mu = 1")
-    peer = partial(nested_quad, normal_gamma, normal_gamma(0.6, 1), (0, 25), (-math.inf, math.inf))
+    peer = partial(
+        nested_quad, normal_gamma, normal_gamma(0.6, 1), (0, math.inf), (-math.inf, math.inf)
+    )
     yield Case("Density, 2 dimensions", ours, {"nested quad": peer}, 2, "0.455124654662")
     helped = partial(
-        nested_quad, normal_gamma, normal_gamma(0.6, 1), (0, 25), (-1e3, 1e3), lambda _: 0
+        nested_quad,
+        normal_gamma,
+        normal_gamma(0.6, 1),
+        (0, math.inf),
+        (-math.inf, math.inf),
+        lambda _: 0,
     )
     yield Case(
         "Density, 2 dimensions",

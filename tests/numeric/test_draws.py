@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from exact_bayes import Beta, Draws, ExactBayesError, evalue, probability
+from exact_bayes import Beta, Draws, ExactBayesError, Gamma, evalue, probability
 from tests.numeric.helpers import POSITIVE, UNIT, chain, covers
 
 X, Y = np.random.default_rng(0).standard_normal((2, 20_000))
@@ -115,6 +115,7 @@ def test_rejected_moves_are_not_atoms():
 @pytest.mark.parametrize(
     ("build", "message"),
     [
+        (lambda: evalue(Draws({"x": X, "y": 2 * X}), "x = 0"), "function of the other"),
         (lambda: Draws({"x": X[:20]}), "at least 100"),
         (lambda: Draws({"x": X, "y": Y[1:]}), "different numbers"),
         (lambda: Draws({"x": np.append(X, np.nan)}), "missing"),
@@ -175,3 +176,14 @@ def test_errors_of_estimates_cover_over_many_seeds(shape, seeds):
         samples = (draw(np.random.default_rng(seed), count) for seed in range(seeds))
         misses = sum(not covers(evalue(Draws(x), f"x = {point}"), expected) for x in samples)
         assert misses <= seeds // 50
+
+
+def test_a_hypothesis_that_holds_the_peak_on_an_edge():
+    waits = Draws({"x": X**2 + Y**2}, lambda x: -x / 2, bounds=POSITIVE)
+    assert evalue(waits, "x < 1").exact == 1
+
+
+def test_a_reference_need_only_be_positive_where_the_draws_are():
+    rates = Draws({"rate": np.random.default_rng(4).gamma(5, size=20_000)})
+    expected = float(evalue(Gamma(5, 1), "rate = 2", reference="1/rate"))
+    assert covers(evalue(rates, "rate = 2", reference="1/rate"), expected, 0.03)

@@ -5,9 +5,11 @@ import math
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from scipy import stats
 
-from exact_bayes import Beta, Density, Dirichlet, ExactBayesError, NormalWishart, evalue
+from exact_bayes import Beta, Density, Dirichlet, ExactBayesError, Gamma, NormalWishart, evalue
 from exact_bayes.models.numeric import sampler
 from tests.numeric.helpers import PLANE, POSITIVE, REAL, SPACE, UNIT, covers
 
@@ -120,3 +122,13 @@ def test_the_bar_shows_only_on_a_terminal(monkeypatch):
         monkeypatch.setattr("sys.stderr", stream)
         assert list(sampler.progress(4)) == [0, 1, 2, 3]
         assert ("3/4" in stream.getvalue()) == is_terminal
+
+
+@pytest.mark.slow
+@settings(max_examples=40, deadline=None)
+@given(*[st.integers(1, 3000)] * 4, st.integers(1, 99))
+def test_quadrature_agrees_with_the_contour(a, b, shape, rate, percent):
+    formula = f"p^({a}/7) * (1 - p)^({b}/7) * x^({shape}/7) * exp(-{rate}*x)"
+    twin = Beta(f"1 + {a}/7", f"1 + {b}/7") * Gamma(f"1 + {shape}/7", rate, name="x")
+    ev = evalue(Density(formula, {"p": UNIT, "x": POSITIVE}), f"p = {percent}%")
+    assert abs(ev.value - evalue(twin, f"p = {percent}%").value) <= ev.error < 1e-8 * ev.value

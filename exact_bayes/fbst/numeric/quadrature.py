@@ -19,7 +19,7 @@ from exact_bayes.fbst.truth import Tail
 from exact_bayes.models.numeric.chart import Field
 from exact_bayes.models.numeric.integrals import from_log
 from exact_bayes.models.numeric.line import Interval
-from exact_bayes.models.numeric.plane import TOLERANCE, log_masses
+from exact_bayes.models.numeric.plane import log_masses
 from exact_bayes.models.numeric.terrain import Peak, Terrain, climb
 from exact_bayes.models.numeric.wide import nearly
 from exact_bayes.models.posterior import Posterior
@@ -114,14 +114,16 @@ def on_a_plane(model: Posterior, region: Region) -> Tail:
     def classify(values: list[np.ndarray]) -> list[np.ndarray]:
         return [~(inside := test(values)), inside]
 
+    # The rounding of the level moves a rim that is near a peak.
+    rounding = max(1e-12, 4 * terrain.noise)
+    blur = rounding * (region.level is not None)
     logs, errors = log_masses(
-        terrain, cuts_of(model, region), classify, marks_of(model, region, terrain)
+        terrain, cuts_of(model, region), classify, marks_of(model, region, terrain), (0, blur / 4)
     )
     with working(96):
         masses = list(map(from_log, logs, errors))
-        blur = max(masses, key=arb.mid).mid() * max(1e-12, 4 * terrain.noise)
-        if region.level is not None:  # the rounding of the level moves a rim near a peak
-            masses[1] += arb(0, blur)
-        unseen = (blur * (TOLERANCE / 1e-12)).upper()
+        whole = max(masses, key=arb.mid).mid()
+        masses[1] += arb(0, (whole * blur).upper())
+        unseen = (whole * rounding * 100).upper()
         rest, inside = (arb(0, unseen) if mass.is_zero() else mass for mass in masses)
         return shares(rest, inside, "quadrature")

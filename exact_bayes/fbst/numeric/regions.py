@@ -148,7 +148,7 @@ def is_at_the_top(models: Sequence[Posterior], level: sp.Expr) -> bool:
     peaks = list(map(peak_of, models))
     slack = sum(peak.slack for peak in peaks)
     top = plain_sum([*(peak.level for peak in peaks), sp.Rational(-3 * slack)])
-    return slack < 1e-9 and not higher(top, level)
+    return slack < 1e-8 and not higher(top, level)
 
 
 @dataclass(frozen=True)

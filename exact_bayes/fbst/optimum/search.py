@@ -289,11 +289,12 @@ def _settled(land: _Landscape, x: np.ndarray) -> Optimum:
         if not problem.has_mode and not rise < 1e-6:
             return Optimum(sp.oo, None, None, proved=False)
     exact = None if problem.has_black_box else _polished(land, x)
-    slack = (
-        (1e-11 if problem.has_black_box else 1e-6)
-        + 1e-13 * abs(height)
-        + 4 * _MARGIN * float(np.linalg.norm(land.ascent(x) * land.unit))
-    )
+    steepness = 4 * float(np.linalg.norm(land.ascent(x) * land.unit))
+    slack = 1e-6 + 1e-13 * abs(height) + _MARGIN * steepness
+    if problem.has_black_box:  # the error of the draws dwarfs this, unless H holds their peak
+        held_off = np.any(land.strict & (land.distances(x)[0] < 100 * _MARGIN))
+        slack = min(1e-4, (_MARGIN if held_off else _FEASIBLE / 4) * steepness)
+        slack += 1e-11 + 1e-13 * abs(height)
     if exact is not None and exact.point is not None:
         reached = np.array(
             [as_float(problem.origin.get(s, s).xreplace(exact.point)) for s in problem.free]

@@ -16,6 +16,8 @@ from numpy.polynomial import Polynomial
 from scipy.interpolate import BSpline
 from scipy.special import ndtr, ndtri, xlogy
 
+from exact_bayes.exact.errors import InputError
+
 _Shear = tuple[int, Polynomial]  # an axis, and the function of the other that is taken from it
 
 _BATCHES = 32
@@ -188,6 +190,11 @@ class Estimate:
         for free, degree in product(np.flatnonzero(np.isinf(box).all(axis=1)), (1, 3)):
             curve = Polynomial.fit(few[1 - free], few[free], degree)
             ratio = width(few[free] - curve(few[1 - free])) / width(few[free])
+            if ratio < 1e-7:
+                raise InputError(
+                    "One parameter is a function of the other, so the pair has no density. Keep "
+                    "one of them, with .marginal(name)."
+                )
             if ratio < 0.95 * best:
                 best, found = ratio, (int(free), curve)
         return found

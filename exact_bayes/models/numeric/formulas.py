@@ -102,12 +102,12 @@ def logarithm(formula: sp.Expr, space: Space, points: np.ndarray) -> sp.Expr:
     return log(formula)
 
 
-def log_reference(model: Posterior) -> sp.Expr:
-    """Return the logarithm of a model's reference as a sum, having checked that it is positive."""
+def log_reference(model: Posterior, points: np.ndarray | None = None) -> sp.Expr:
+    """Return the log of a model's reference as a sum. It must be positive, at least at `points`."""
     whole, space = model._log_reference, model._space
     if not whole.free_symbols or whole.func is not sp.log:
         return whole
-    formula, points = whole.args[0], probes(space)
+    formula, points = whole.args[0], probes(space) if points is None else points
     require_evaluable(formula, "reference")
     require_nonnegative(formula, space, points, "reference")
     return logarithm(formula, space, points)

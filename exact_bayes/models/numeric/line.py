@@ -23,7 +23,8 @@ from exact_bayes.models.numeric.wide import Program
 Interval = tuple[sp.Expr, sp.Expr]
 
 _MOST_BITS = 1 << 17  # to place a node beside a pole
-_MOST_BREAKS = 400
+_FEW_BREAKS = 20
+_MOST_BREAKS = 200
 _MOST_NODES = 30_000  # for 64 bits; past these the error is reported as it stands
 _NEGLIGIBLE = 60  # a peak this far below the main one, in log mass, needs no break of its own
 
@@ -178,18 +179,25 @@ class Line:
             if len(coefficients) < 40 and all(c.is_Rational for c in coefficients):
                 polynomial = fmpq_poly(list(map(to_fmpq, reversed(coefficients))))
                 return [root for root, _ in real_roots(polynomial)]
-        x = np.unique(self._at(self.grid))
+        x, first = np.unique(self._at(self.grid), return_index=True)
         signs = np.sign(Program([formula], [self.x]).wide([x])[0][0])
-        x, signs = x[signs != 0], signs[signs != 0]
-        return [
-            root_between(formula, self.x, sp.Rational(x[i]), sp.Rational(x[i + 1]))
-            for i in np.flatnonzero(signs[:-1] * signs[1:] < 0)[:_MOST_BREAKS]
-        ]
+        x, heights, signs = x[signs != 0], self._heights[first][signs != 0], signs[signs != 0]
+        changes = np.flatnonzero(signs[:-1] * signs[1:] < 0)
+        if len(changes) > _FEW_BREAKS:  # keep those where the mass is
+            near = np.maximum(heights[changes], heights[changes + 1])
+            kept = np.argsort(-near)[: np.sum(near > heights.max() - _NEGLIGIBLE)]
+            changes = changes[kept[:_MOST_BREAKS]]
+        ends = ((sp.Rational(x[i]), sp.Rational(x[i + 1])) for i in changes)
+        return [root_between(formula, self.x, *pair) for pair in ends]
+
+    @cached_property
+    def _heights(self) -> np.ndarray:
+        return self.terrain.height_of(self.kernel)(self.grid[:, None])
 
     @cached_property
     def peaks(self) -> list[float]:
         """The places of the peaks, to a fraction of their widths."""
-        heights = self.terrain.height_of(self.kernel)(self.grid[:, None])
+        heights = self._heights
         noise = 1e3 * self.terrain.noise + 1e-12
         tops = 1 + np.flatnonzero(
             (heights[1:-1] >= heights[:-2])

@@ -56,12 +56,14 @@ def _adapt(
     count: int,
     tolerance: float,
     floor: Any,
+    blur: np.ndarray,
     budget: int,
     ways: int,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return log integrals and log errors, shape (parts, owners), over panels (owner, low, high).
 
-    An error need not be small beside an integral that is itself below `floor`.
+    An error need not be small beside an integral that is itself below `floor`, nor need it be
+    below `blur` times the largest integral. Both are logarithms, with a row for each part.
     """
     owners, low, high = panels
     kept: Any = None
@@ -78,7 +80,7 @@ def _adapt(
             kept = np.full((2, *totals.shape), -np.inf)
         totals = np.logaddexp(totals, kept[0])
         least = np.maximum(floor, totals.max(axis=1, keepdims=True) - 9)
-        allowed = np.maximum(totals, least) + np.log(tolerance)
+        allowed = np.maximum(np.maximum(totals, least) + np.log(tolerance), totals.max() + blur)
         budget -= len(owners)
         rough = (error > allowed[:, owners]).any(axis=0) & (width > 1e-13 * (abs(low) + 1e-3))
         if budget < ways * rough.sum() or depth == 47:
@@ -104,7 +106,12 @@ class _Plane:
     """One integration. A line is given by its fixed t, and runs along `axis`."""
 
     def __init__(
-        self, terrain: Terrain, cuts: Sequence[sp.Expr], classify: Classify, marks: Sequence[Peak]
+        self,
+        terrain: Terrain,
+        cuts: Sequence[sp.Expr],
+        classify: Classify,
+        marks: Sequence[Peak],
+        blur: Sequence[float],
     ) -> None:
         self.stretch, self.classify, self.given = Stretch(terrain), classify, len(cuts)
         self.walls = len(terrain.space.conditions)
@@ -123,6 +130,7 @@ class _Plane:
         ]
         self.marks = np.vstack([self.centres, *flanks])
         self.floor: Any = -np.inf
+        self.blur = np.log(blur)[:, None]
 
     def spaced(self, axis: int, offsets: np.ndarray, marks: np.ndarray) -> np.ndarray:
         low, high = self.stretch.low[axis], self.stretch.high[axis]
@@ -217,7 +225,14 @@ class _Plane:
             return np.array([np.where(part, height, -np.inf) for part in parts])
 
         masses, errors = _adapt(
-            logs_at, panels, count, self.tolerance / 2, self.floor, _MOST_PANELS * count, 2
+            logs_at,
+            panels,
+            count,
+            self.tolerance / 2,
+            self.floor,
+            self.blur - 2,
+            _MOST_PANELS * count,
+            2,
         )
         self.floor = np.maximum(self.floor, masses.max(axis=1, keepdims=True) - 9)
         return np.concatenate([masses, errors])
@@ -250,7 +265,9 @@ class _Plane:
         panels = _panels(np.zeros(len(edges), dtype=int), edges)
         masses, errors = (
             part[:, 0]
-            for part in _adapt(logs_at, panels, 1, self.tolerance, -np.inf, _MOST_LINES // 21, 4)
+            for part in _adapt(
+                logs_at, panels, 1, self.tolerance, -np.inf, self.blur, _MOST_LINES // 21, 4
+            )
         )
         t, inner = (np.concatenate(part, axis=-1) for part in zip(*seen, strict=True))
         order = np.argsort(t)
@@ -273,10 +290,12 @@ def log_masses(
     cuts: Sequence[sp.Expr] = (),
     classify: Classify = lambda _: [True],
     marks: Sequence[Peak] = (),
+    blur: Sequence[float] = (0,),
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the logarithm of each part's unnormalised mass, and its relative error.
 
     `marks` are places to look at besides the density's peaks, so that no small part is missed.
+    `blur` is for each part an error, as a share of the whole, that is not worth refining.
     """
     with np.errstate(all="ignore"):
-        return _Plane(terrain, cuts, classify, marks).run()
+        return _Plane(terrain, cuts, classify, marks, blur).run()

@@ -58,3 +58,22 @@ def test_a_closed_form_agrees_with_quadrature(body, function, low, high):
 @pytest.mark.parametrize("body", ["(exp(-x) - exp(-2x))/x", "1/(1 + x) - 1/(2 + x)"])
 def test_parts_that_diverge_do_not_make_the_whole_undefined(body):
     assert check(f"integral({body}, x, 0, oo) = log(2)", timeout=0.05).status == "undecided"
+
+
+@pytest.mark.parametrize(
+    ("body", "function", "low"),
+    [
+        ("1/k^2", lambda k: 1 / k**2, 3),
+        (
+            "(2k + 5)/(3 k^2 (k + 2)(k + 1)^2)",
+            lambda k: (2 * k + 5) / (3 * k**2 * (k + 2) * (k + 1) ** 2),
+            1,
+        ),
+        ("1/(k^2 - 1)", lambda k: 1 / (k**2 - 1), 2),
+        ("(-2/3)^(k + 1)/(2k + 4)", lambda k: (-mp.mpf(2) / 3) ** (k + 1) / (2 * k + 4), 1),
+        ("(1/k)/3^k", lambda k: 1 / (k * 3**k), 1),
+    ],
+)
+def test_a_series_agrees_with_extrapolation(body, function, low):
+    value = mp.nsum(function, [low, OO])
+    assert check(f"abs(sum({body}, k, {low}, oo) - ({value})) < 1e-9", timeout=5)

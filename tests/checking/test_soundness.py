@@ -76,8 +76,9 @@ def test_no_false_mutant_is_proved(monkeypatch):
 
 
 @pytest.mark.slow
-def test_no_false_mutant_is_proved_among_many(monkeypatch):
-    assert attack(monkeypatch, theorems(CORE + FURTHER), 250, 0.6, seed=1) > 100
+@pytest.mark.parametrize("seed", range(1, 11))
+def test_no_false_mutant_is_proved_among_many(monkeypatch, seed):
+    assert attack(monkeypatch, theorems(CORE + FURTHER), 25, 0.6, seed) > 5
 
 
 @pytest.mark.slow

@@ -137,7 +137,9 @@ class Minimiser:
     def __init__(self, flat: Flat, target: Sequence[Scalar], logs: Sequence[Any] | None = None):
         self.flat, self.target = flat, tuple(target)
         self._logs = [arb(logs[cell] if logs is not None else 0).mid() for cell in flat.bound]
-        self._bits, self._extra = 0, _GUARD_BITS
+        # With many cells, each is small, and a bound one is a long sum that cancels.
+        self._guard = max(_GUARD_BITS, 6 * flat.size.bit_length())
+        self._bits, self._extra = 0, self._guard
         self._balls: dict[int, arb] = {}
 
     @cached_property
@@ -170,7 +172,7 @@ class Minimiser:
                 if reached >= bits:
                     self._balls, self._bits = balls, reached
                     break
-                if self._extra == _GUARD_BITS and not balls and not self.flat.has_positive_point():
+                if self._extra == self._guard and not balls and not self.flat.has_positive_point():
                     raise NoPositivePointError
                 if self._extra > _MOST_EXTRA_BITS:
                     raise UndecidedError(

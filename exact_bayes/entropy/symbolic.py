@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import sympy as sp
 from sympy import Expr
 from sympy.polys.matrices import DomainMatrix
+from sympy.utilities.iterables import sift
 
 from exact_bayes.entropy.constraints import Constraint
 from exact_bayes.entropy.divergence import divergence
 from exact_bayes.exact.errors import InputError
 from exact_bayes.exact.lazy import cached_property
 from exact_bayes.exact.limits import require_at_most
-from exact_bayes.exact.linear import ONE, Row, has_symbols, row_reduce, to_expr
+from exact_bayes.exact.linear import ONE, Row, Scalar, has_symbols, row_reduce, to_expr
 from exact_bayes.exact.sign import sign
 
 MAX_SYMBOLS_IN_COMPONENTS = 12
@@ -45,6 +46,19 @@ class SplitFraction(sp.Function):
         return solve_split(target, rows, where=where or None)[int(index)]
 
 
+def _range_of(chances: Iterable[Scalar]) -> tuple[Expr, Expr]:
+    """Return the least and the greatest. SymPy would compare every pair, slowly and unsoundly."""
+    symbolic, numbers = sift(dict.fromkeys(chances), lambda g: has_symbols([g]), binary=True)
+    lows, highs = ([*symbolic, *map(pick, [numbers] * bool(numbers))] for pick in (min, max))
+    return sp.Min(*map(to_expr, lows), evaluate=False), sp.Max(*map(to_expr, highs), evaluate=False)
+
+
+def _is_below(left: Expr, right: Expr) -> Any:
+    if left.free_symbols or right.free_symbols:
+        return sp.Lt(left, right, evaluate=False)
+    return sp.S(sign(right - left) > 0)
+
+
 class SymbolicSolution:
     """A split as `Piecewise` formulas. The first branch is the exact match, under `conditions`."""
 
@@ -60,16 +74,15 @@ class SymbolicSolution:
             self.values, self.aggregate, self.unique = [sp.S.One], self.rows[0], True
             self.conditions = sp.And(*map(sp.Eq, self.rows[0], self.target))
         elif len(target) == 2 and not constraints:
-            self._clamp()
+            self._clamp([row[1] for row in rows])
         else:
             self._solve(rows, target, constraints)
         if self.unique in (sp.true, sp.false):
             self.unique = bool(self.unique)
 
-    def _clamp(self) -> None:
+    def _clamp(self, chances: Row) -> None:
         """With two outcomes, the aggregate is the target clamped to the components' range."""
-        t, chances = self.target[1], [row[1] for row in self.rows]
-        low, high = sp.Min(*chances), sp.Max(*chances)
+        t, (low, high) = self.target[1], _range_of(chances)
         self.conditions = (low <= t) & (t <= high)
         clamped = sp.Piecewise((t, self.conditions), (low, t < low), (high, True))
         self._ends = low, high
@@ -77,7 +90,7 @@ class SymbolicSolution:
         if len(chances) > 2:
             self._at_an_end(t, chances)
             return
-        a, b = chances
+        a, b = map(to_expr, chances)
         gap = sp.expand(a - b)
         self.unique = sp.Ne(a, b) if gap.free_symbols else sign(gap) != 0
         if self.unique in (False, sp.false):
@@ -93,15 +106,14 @@ class SymbolicSolution:
             for own, other in ((a, b), (b, a))
         ]
 
-    def _at_an_end(self, t: Expr, chances: list[Expr]) -> None:
+    def _at_an_end(self, t: Expr, chances: Row) -> None:
         """At or past an end of the range, the component there takes all. Within it, splits tie."""
         low, high = self._ends
-        alone = []
-        for m, g in enumerate(chances):
-            others = chances[:m] + chances[m + 1 :]
-            lowest = (t <= g) & (g < sp.Min(*others))
-            alone.append(lowest | ((t >= g) & (g > sp.Max(*others))))
-            idle = ((t <= low) & (g > low)) | ((t >= high) & (g < high))
+        below, above, alone = t <= low, t >= high, []
+        for m, g in enumerate(map(to_expr, chances)):
+            least, greatest = _range_of(chances[:m] + chances[m + 1 :])
+            alone.append((t <= g) & _is_below(g, least) | (t >= g) & _is_below(greatest, g))
+            idle = below & _is_below(low, g) | above & _is_below(g, high)
             self.values[m] = sp.Piecewise((1, alone[m]), (0, idle), (self.values[m], True))
         self.unique = sp.Or(*alone)
 

@@ -110,7 +110,11 @@ def check_projection(seed):
 
 @pytest.mark.parametrize("check", [check_split, check_projection])
 @pytest.mark.parametrize(
-    "seeds", [range(100), pytest.param(range(100, 1500), marks=pytest.mark.slow)]
+    "seeds",
+    [
+        range(100),
+        *(pytest.param(range(n, n + 200), marks=pytest.mark.slow) for n in range(100, 1500, 200)),
+    ],
 )
 def test_no_feasible_direction_goes_down(check, seeds):
     for seed in seeds:

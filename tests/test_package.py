@@ -105,3 +105,21 @@ def test_it_installs_and_runs_outside_the_checkout(source, tmp_path):
     assert "p10 = 1/5" in run(pip.with_name("exact-bayes"), cwd=tmp_path)
     assert "0.894955398365939" in run(pip.with_name("python"), "-m", "exact_bayes", cwd=tmp_path)
     assert list((tmp_path / "env").glob("lib/*/site-packages/exact_bayes/py.typed"))
+
+
+def test_first_calls_from_many_threads_at_once():
+    code = """if True:
+        from concurrent.futures import ThreadPoolExecutor
+        import mpmath, exact_bayes as eb
+        calls = [
+            lambda: eb.hardy_weinberg([5, 5, 10], digits=5).value,
+            lambda: eb.evalue(eb.Beta(6, 1), "p = 0.4").exact,
+            lambda: eb.evalue(eb.Density("x^5", {"x": (0, 1)}), "x = 0.4", digits=4).value,
+            lambda: eb.solve_split("1/5", [0.9, 0.025], where="p[0] <= 0.5")[0],
+            lambda: eb.Partition([0.4, 0.2]).update("11111")[1],
+            lambda: eb.check("x^2 + 1 >= 2x").status,
+        ]
+        print(*ThreadPoolExecutor(6).map(lambda call: call(), calls), mpmath.mp.dps)
+    """
+    expected = "0.086269 64/15625 0.004096 1/5 1/33 proved 15"
+    assert run(sys.executable, "-c", code, timeout=120).strip() == expected

@@ -31,6 +31,7 @@ nav:
       - hypotheses.md
       - reading-e-values.md
       - densities-and-draws.md
+      - probabilities-and-bayes-factors.md
       - logic.md
       - belief.md
       - batch.md

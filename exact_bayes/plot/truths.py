@@ -46,8 +46,8 @@ def truth(result: EValue, ax: "Axes | None" = None) -> "Axes":
         exact = one.method == "exact sum"
         steps = np.linspace(0, grid[-1], 10 * _POINTS) if exact else grid
         tails = [float(one._truth.tail(sp.Rational(_top(one) - gap), 24).below) for gap in steps]
-        style = {"color": "black", "linewidth": 2} if one is result else {}
-        (line,) = ax.plot(np.exp(-steps), tails, label=f"{label}: e-value {one:.3g}", **style)
+        colour = "black" if one is result else None
+        (line,) = ax.plot(np.exp(-steps), tails, label=f"{label}: e-value {one:.3g}", color=colour)
         ax.plot(np.exp(-gaps[label]), float(one), "o", color=line.get_color())
     ax.set(
         xscale="log", xlabel="surprise, as a share of its maximum", ylabel="W", ylim=(-0.03, 1.03)

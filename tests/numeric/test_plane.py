@@ -132,3 +132,25 @@ def test_quadrature_agrees_with_the_contour(a, b, shape, rate, percent):
     twin = Beta(f"1 + {a}/7", f"1 + {b}/7") * Gamma(f"1 + {shape}/7", rate, name="x")
     ev = evalue(Density(formula, {"p": UNIT, "x": POSITIVE}), f"p = {percent}%")
     assert abs(ev.value - evalue(twin, f"p = {percent}%").value) <= ev.error < 1e-8 * ev.value
+
+
+# Each is (height, x, sd, y, slope, bend, thickness): a normal peak, sheared along a parabola.
+RIDGES = [
+    [(5.57, -38.7, 0.0234, 34.7, -0.913, 0, 7.97), (7.36, 981, 0.116, 20.5, -0.618, 6.56, 0.361)],
+    [(0.866, 40.3, 2.03, -38.4, 7.61, 0, 0.0157), (0.12, 950, 1.56, -38.3, 3.22, 0, 0.018)],
+    [(0.502, 12.9, 0.234, -91.1, -0.397, 0, 3.39), (0.568, 973, 9.06, 62.8, 2.13, 0.00157, 0.0144)],
+]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("peaks", RIDGES)
+def test_far_apart_ridges(peaks):
+    formula = " + ".join(
+        f"{h}*exp(-((x - {a})^2/{s}^2 + (y - {b} - {c}*(x - {a}) - {q}*(x - {a})^2)^2/{t}^2)/2)"
+        for h, a, s, b, c, q, t in peaks
+    )
+    height, centre, sd = peaks[0][:3]
+    masses = np.array([h * s * t for h, _, s, *_, t in peaks])
+    shares = [min(1, height * math.exp(-1.125) / peak[0]) for peak in peaks]
+    ev = evalue(Density(formula, PLANE), f"x = {centre} + 1.5*{sd}")
+    assert covers(ev, masses @ shares / masses.sum(), 1e-9)

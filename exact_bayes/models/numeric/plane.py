@@ -13,7 +13,7 @@ import sympy as sp
 
 from exact_bayes.exact.errors import UndecidedError
 from exact_bayes.models.numeric.chart import Field, creases
-from exact_bayes.models.numeric.terrain import Peak, Stretch, Terrain, improper
+from exact_bayes.models.numeric.terrain import Peak, Stretch, Terrain, components, improper
 
 #: From the values of the cutting formulas, whether each point is in each part.
 Classify = Callable[[list[np.ndarray]], list[Any]]
@@ -23,9 +23,10 @@ _ORDER = 20
 _MOST_LINES = 40_000
 _MOST_PANELS = 400  # on one line, on average
 _LINES_AT_ONCE = 1000
+_IRRELEVANT = 200  # how far a term can stay below the log density and be passed over
 _EDGES = np.array([0, 0.9, 1.7, 2.5, 4, 8, 20, 50])
 _GRID = np.concatenate([np.arange(0.06, 2.5, 0.125), np.geomspace(2.6, 50, 10)])
-_WINDOW = np.linspace(0, 1, 17)
+_WINDOW = np.array([np.interp(np.linspace(0, 2, 17), range(3), hat) for hat in np.eye(3)])
 
 
 def _rule(order: int) -> tuple[np.ndarray, np.ndarray]:
@@ -102,6 +103,17 @@ def _panels(owners: np.ndarray, cuts: np.ndarray) -> tuple[np.ndarray, np.ndarra
     return owners[1:][wide], cuts[:-1][wide], cuts[1:][wide]
 
 
+def _tops(values: np.ndarray, t: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the rows and columns of local maxima, and a generous measure of how much they hide."""
+    middle = values[:, 1:-1]
+    rows, before = np.nonzero((middle > values[:, :-2]) & (middle >= values[:, 2:]))
+    near = rows[:, None], before[:, None] + np.arange(3)
+    drops, steps = abs(np.diff(values[near])), np.diff(t[near])
+    # With uneven steps, a long one can span a peak and end no lower than it began.
+    bend = (drops / steps).sum(axis=1) / steps.sum(axis=1)
+    return rows, before + 1, np.fmax(drops.max(axis=1), bend * steps.max(axis=1) ** 2)
+
+
 class _Plane:
     """One integration. A line is given by its fixed t, and runs along `axis`."""
 
@@ -116,15 +128,17 @@ class _Plane:
         self.stretch, self.classify, self.given = Stretch(terrain), classify, len(cuts)
         self.walls = len(terrain.space.conditions)
         folds = creases(sp.Tuple(terrain.kernel, *cuts))[:40]
-        self.field = Field(
-            terrain.chart, [terrain.kernel, *cuts, *terrain.space.conditions, *folds]
-        )
+        cutting = [*cuts, *terrain.space.conditions, *folds]
+        self.cutting = len(cutting)
+        self.field = Field(terrain.chart, [terrain.kernel, *cutting, *components(terrain.kernel)])
         self.tolerance = max(TOLERANCE, 4 * terrain.noise)
         peaks = [*terrain.peaks, *marks]
         self.centres = self.stretch.inward(np.array([peak.centre for peak in peaks]))
         # Peaks away from the main one, or narrower than it, get points of their own.
         flanks = [
-            self.stretch.inward(peak.centre + peak.widths * np.array([[-6], [-2], [2], [6]]))
+            self.stretch.inward(
+                peak.centre + peak.widths * np.array([[-12], [-6], [-2], [2], [6], [12]])
+            )
             for peak in peaks[1:]
             if np.any(abs(peak.centre - peaks[0].centre) + peaks[0].widths > 3 * peak.widths)
         ]
@@ -135,10 +149,11 @@ class _Plane:
     def spaced(self, axis: int, offsets: np.ndarray, marks: np.ndarray) -> np.ndarray:
         low, high = self.stretch.low[axis], self.stretch.high[axis]
         every = np.concatenate([offsets, -offsets, marks[:, axis], [low, high]])
-        return np.unique(np.clip(every, low, high))
+        points = np.unique(np.clip(every, low, high))
+        return points[np.diff(points, prepend=-np.inf) > 1e-11]
 
     def values(self, axis: int, fixed: np.ndarray, t: np.ndarray) -> list[np.ndarray]:
-        """The log density in t, then each cutting formula."""
+        """The log density in t, each cutting formula, and each term of a mixture."""
         (along, speed), (across, pace) = (
             self.stretch.outward(t, axis),
             self.stretch.outward(fixed, 1 - axis),
@@ -156,15 +171,20 @@ class _Plane:
         lines, t = np.arange(len(fixed)), self.spaced(axis, _GRID, self.marks)[None]
         found, brackets = [], []
         for depth in range(14):
-            height, *cuts = self.values(axis, fixed[lines, None], t)
+            height, *rest = self.values(axis, fixed[lines, None], t)
             t = np.broadcast_to(t, height.shape)
-            middle, sides = height[:, 1:-1], (height[:, :-2], height[:, 2:])
-            drop = middle - np.minimum(*sides)
-            tops = (middle > sides[0]) & (middle >= sides[1])
-            if depth:
-                rows, columns = np.nonzero(tops & (drop <= 4))
-                found.append((lines[rows], t[rows, columns + 1]))
-            closer = tops & (drop > 4) & (middle > -1e13)
+            closer, cuts, terms = (
+                np.zeros(t.shape, bool),
+                rest[: self.cutting],
+                rest[self.cutting :],
+            )
+            for values in (height, *terms):  # a wide term may hide a thin one from the grid
+                rows, at, hidden = _tops(values, t)
+                if depth and values is height:
+                    found.append((lines[rows][hidden <= 4], t[rows, at][hidden <= 4]))
+                top = values[rows, at]
+                counts = values is height or top + hidden > height[rows, at] - _IRRELEVANT
+                closer[rows, at] |= (hidden > 4) & (top > -1e13) & counts
             alive = np.maximum(height[:, 1:], height[:, :-1]) > -np.inf
             for k, cut in enumerate(cuts):
                 sign = cut > 0
@@ -172,15 +192,14 @@ class _Plane:
                 ends = t[rows, at], t[rows, at + 1], cut[rows, at], cut[rows, at + 1]
                 brackets.append((lines[rows], np.full(len(rows), k), *ends))
                 # A turn that comes close to 0 may cross it between two points.
-                size = abs(cut)
-                middle, sides = size[:, 1:-1], (size[:, :-2], size[:, 2:])
-                turn = (middle < sides[0]) & (middle <= sides[1]) & (sign[:, :-2] == sign[:, 2:])
-                closer |= turn & (2 * middle < np.maximum(*sides)) & (depth < 9)
+                rows, at, hidden = _tops(-abs(cut), t)
+                turn = (sign[rows, at - 1] == sign[rows, at + 1]) & (depth < 9)
+                closer[rows, at] |= turn & (hidden > abs(cut[rows, at]))
             rows, columns = np.nonzero(closer)
             if not 0 < len(rows) < 50 * len(fixed):
                 break
-            low, high = t[rows, columns, None], t[rows, columns + 2, None]
-            lines, t = lines[rows], low + (high - low) * _WINDOW
+            # The window keeps the point that stood out, so the turn stays inside it.
+            lines, t = lines[rows], t[rows[:, None], columns[:, None] + np.arange(-1, 2)] @ _WINDOW
         if brackets:
             found.append(self.roots(axis, fixed, *map(np.concatenate, zip(*brackets, strict=True))))
         found.append((lines[:0], fixed[:0]))
@@ -195,7 +214,7 @@ class _Plane:
             if not len(open_):
                 break
             x = a + share * (b - a)
-            cuts = self.values(axis, fixed[lines[open_]], x)[1:]
+            cuts = self.values(axis, fixed[lines[open_]], x)[1 : 1 + self.cutting]
             at_x = cuts[0] if len(cuts) == 1 else np.array(cuts)[which[open_], np.arange(len(x))]
             same = (at_x > 0) == (at_a > 0)
             c, at_c = np.where(same, a, b), np.where(same, at_a, at_b)

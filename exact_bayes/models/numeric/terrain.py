@@ -107,7 +107,7 @@ def distinct(peaks: list[Peak]) -> list[Peak]:
     return kept
 
 
-def _components(kernel: sp.Expr) -> list[sp.Expr]:
+def components(kernel: sp.Expr) -> list[sp.Expr]:
     """The log density with a mixture replaced by one term, whose peak the others may hide."""
     sums = [n for n in kernel.atoms(sp.log) if n.args[0].is_Add]
     sums = [n for n in sums if not n.args[0].is_polynomial()]
@@ -153,7 +153,7 @@ class Terrain:
         """Return the peaks of a formula, with those of the terms of a mixture in it."""
         height = self.height_of(formula, jacobian)
         found = climb(height, self.starts(height), self.chart)
-        for part in _components(formula):
+        for part in components(formula):
             own = self.height_of(part, jacobian)
             for peak in climb(own, self.starts(own, 4), self.chart)[:2]:
                 if np.all((peak.centre > self.chart.low / 2) & (peak.centre < self.chart.high / 2)):

@@ -26,10 +26,11 @@ def estimate(parts: Iterable[tuple[np.ndarray, np.ndarray]], method: str) -> Tai
     """Return the tails from replicates of (membership, log weights)."""
     from exact_bayes.models.numeric.sampler import THREE_ERRORS
 
-    sums, squares = [], []
+    sums, squares, heaviest = [], [], np.full(2, -np.inf)
     for inside, logs in parts:
         sides = [np.where(inside == side, logs, -np.inf) for side in (False, True)]
         tops = [max(side.max(), -1e308) for side in sides]
+        heaviest = np.maximum(heaviest, tops)
         weights = [np.exp(side - top) for side, top in zip(sides, tops, strict=True)]
         with np.errstate(all="ignore"):
             sums.append(tops + np.log([w.sum() for w in weights]))
@@ -45,6 +46,8 @@ def estimate(parts: Iterable[tuple[np.ndarray, np.ndarray]], method: str) -> Tai
     effective = float(np.exp(2 * totals[side] - square[side]))
     # With few points the spread is itself unsure, and the error is skewed upwards.
     error += UNSEEN / effective * (1 if effective < _FEWEST else 0.5)
+    # One heavy point warns of others that were not drawn.
+    error += np.exp(heaviest - totals) @ [1, 1] * np.exp(totals[1 - side] - whole) * 2
     return tail_from(from_log(totals[side] - whole, error), bool(side), method)
 
 

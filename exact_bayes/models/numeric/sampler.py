@@ -133,8 +133,9 @@ class Sampler:
     """A proposal fitted to a density in the coordinates t, where its tails are light."""
 
     def __init__(self, terrain: Terrain) -> None:
-        self.terrain, self.stretch = terrain, Stretch(terrain)
+        self.terrain, self.stretch = terrain, Stretch(terrain, 20)
         self.dim = len(terrain.chart.axes)
+        self._height = terrain.height_of(terrain.kernel)
         heaviest = terrain.peaks[0].log_mass
         peaks = [peak for peak in terrain.peaks if peak.log_mass > heaviest - 25]
         start = self.around(peaks, [np.exp(peak.log_mass - heaviest) + 0.02 for peak in peaks])
@@ -162,6 +163,21 @@ class Sampler:
                 "No proposal fits this density well enough to state an error. It may not be "
                 "integrable. If it is, draw from it with a sampler such as Stan, and use Draws."
             )
+        if len(self.fitted.shares) > 1:
+            self.proposal = self.proposal.beside(self._flattened(rng), 0.25)
+
+    def _flattened(self, rng: np.random.Generator) -> Mixture:
+        """Fit a lower power of the density, which follows a bent ridge out into its thin ends."""
+        fitted, count = self.fitted, len(self.fitted.shares)
+        fitted = Mixture(np.full(count, 1 / count), fitted.centres, fitted.roots, fitted.heavy)
+        for power in (0.7, 0.5, 0.4, 0.3, 0.25, 0.2, 0.2, 0.2):
+            if len(fitted.shares) <= _MOST_COMPONENTS:
+                fitted = _split(fitted)
+            wider = fitted.beside(fitted, 0.4, 1 + 1.5 / np.sqrt(self.dim))
+            t, _, logs = self._weighted(wider, sobol(self.dim + 1, _PILOT, rng), power)
+            fitted = _refitted(fitted, t, logs)
+        shares = np.sqrt(fitted.shares)
+        return Mixture(shares / shares.sum(), fitted.centres, fitted.roots, fitted.heavy)
 
     def around(self, peaks: list[Peak], shares: object) -> Mixture:
         """Return a normal component at each peak."""
@@ -177,11 +193,13 @@ class Sampler:
         wider = 1 + 1.5 / np.sqrt(fitted.centres.shape[1])
         return fitted.beside(fitted, 0.15, wider).beside(start, 0.08, heavy=True)
 
-    def _weighted(self, proposal: Mixture, cube: np.ndarray) -> tuple[np.ndarray, ...]:
+    def _weighted(
+        self, proposal: Mixture, cube: np.ndarray, power: float = 1
+    ) -> tuple[np.ndarray, ...]:
         t, below = proposal.draw(cube)
         inside = np.clip(t, self.stretch.low, self.stretch.high)
         u, speeds = self.stretch.outward(inside, slice(None))
-        logs = self.terrain.height_of(self.terrain.kernel)(u) + speeds.sum(axis=1) - below
+        logs = power * (self._height(u) + speeds.sum(axis=1)) - below
         return t, u, np.where((inside == t).all(axis=1), logs, -np.inf)
 
     def aimed(self, wanted: Callable[[np.ndarray], np.ndarray], marks: list[Peak]) -> Mixture:
@@ -199,6 +217,11 @@ class Sampler:
         if abs(masses[0] - masses[1]) < 3:
             return proposal
         side = masses[0] < masses[1]
+        # Every peak keeps components of the right size, in case the refit loses its share.
+        even = np.sqrt(self.fitted.shares) / np.sqrt(self.fitted.shares).sum()
+        own = Mixture(even, self.fitted.centres, self.fitted.roots, self.fitted.heavy)
+        scale = np.sqrt(1 + 2 * abs(masses[0] - masses[1]) / self.dim)
+        kept = proposal.beside(own, 0.4, scale)
         extra = Mixture(scout.shares, scout.centres, scout.roots, scout.heavy & False)
         for _ in range(3):
             logs = np.where(inside == side, logs, -np.inf)
@@ -208,7 +231,7 @@ class Sampler:
             keep = np.argsort(-extra.shares)[:_MOST_COMPONENTS]
             shares = extra.shares[keep] / extra.shares[keep].sum()
             extra = Mixture(shares, extra.centres[keep], extra.roots[keep], extra.heavy[keep])
-            aimed = proposal.beside(extra.beside(extra, 0.3, 1.3), 0.6)
+            aimed = kept.beside(extra.beside(extra, 0.3, 1.3), 0.45)
             t, u, logs = self._weighted(aimed, sobol(self.dim + 1, _PILOT, rng))
             inside = wanted(u)
         return aimed

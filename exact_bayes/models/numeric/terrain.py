@@ -204,10 +204,11 @@ class Terrain:
 class Stretch:
     """Coordinates t, with u = centre + width sinh(t). In them even a heavy tail decays fast."""
 
-    def __init__(self, terrain: Terrain) -> None:
+    def __init__(self, terrain: Terrain, straight: float = 2) -> None:
+        """The map is nearly linear for `straight` widths of the main peak."""
         peak, chart = terrain.peaks[0], terrain.chart
         self.centre = peak.centre
-        self.width = 2 * np.where(chart.whole, peak.widths, np.minimum(peak.widths, 2))
+        self.width = straight * np.where(chart.whole, peak.widths, np.minimum(peak.widths, 2))
         self.low, self.high = self.inward(chart.low), self.inward(chart.high)
 
     def inward(self, u: np.ndarray) -> np.ndarray:

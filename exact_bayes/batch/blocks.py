@@ -70,7 +70,7 @@ def distinct(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     differs = np.zeros(length, bool)
     for line in counts:
         differs |= line.take(twins) != line
-    np.copyto(twins, own, where=differs)
+    twins += differs * (own - twins)
     chosen = np.flatnonzero(twins == own)
     places = np.empty(length, np.intp)
     places[chosen] = own[: len(chosen)]

@@ -67,4 +67,8 @@ def deviance(observed: np.ndarray, fitted: np.ndarray, excess: np.ndarray) -> np
     far = np.log1p(np.maximum(excess / fitted, 2.0**-53 - 1))
     far *= observed
     far -= excess
-    return np.where(square < 0.01, near, far).sum(axis=0)
+    close = square < 0.01
+    near *= close  # faster than np.where, whose branches cannot be predicted here
+    far *= ~close
+    far += near
+    return far.sum(axis=0)

@@ -242,9 +242,8 @@ class Scan:
 
 
 def _exp(logs: np.ndarray) -> np.ndarray:
-    values = np.exp(logs, out=np.empty_like(logs))
-    values[logs < math.log(_TINIEST)] = 0
-    return values
+    kept = logs >= math.log(_TINIEST)
+    return np.exp(np.maximum(logs, -1e3) * kept) * kept  # np.exp is slow where it underflows
 
 
 def _complement(logs: np.ndarray) -> np.ndarray:

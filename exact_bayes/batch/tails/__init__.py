@@ -23,14 +23,14 @@ def log_tail(law: Law) -> tuple[np.ndarray, np.ndarray]:
     [0.0, -2.5]
     """
     logs = np.where(law.y == 0, 0.0, np.nan)
-    routes = np.where(law.y == 0, 0, SINGLE_TEST).astype(np.uint8)
+    routes = (law.y != 0) * np.uint8(SINGLE_TEST)
     left = np.flatnonzero(law.y > 0)
     for route, method in enumerate(_METHODS, 1):
         if left.size:
             found = method(law.take(left))
-            done = found <= 0
-            logs[left[done]], routes[left[done]] = found[done], route
-            left = left[~done]
+            logs[left], routes[left] = found, route
+            left = left.compress(~(found <= 0))
+    logs[left], routes[left] = np.nan, SINGLE_TEST
     return logs, routes
 
 

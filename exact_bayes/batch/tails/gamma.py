@@ -26,9 +26,9 @@ def log_upper(shape: np.ndarray | float, x: np.ndarray) -> np.ndarray:
     >>> log_upper(2.0, np.array([1e-9, 999.0])).tolist()  # doctest: +ELLIPSIS
     [-4.99999999666...e-19, -992.09224472101...]
     """
-    shape = np.broadcast_to(shape, x.shape)
-    if (shape == 1).all():
+    if np.all(shape == 1):
         return -x
+    shape = np.broadcast_to(shape, x.shape)
     if (shape == 0.5).all():
         root = np.sqrt(x)
         return np.where(x < 0.25, np.log1p(-special.erf(root)), np.log(special.erfcx(root)) - x)

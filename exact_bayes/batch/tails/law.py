@@ -18,7 +18,7 @@ _LOG_ROOT_2PI = math.log(2 * math.pi) / 2
 
 def leeway(logs: np.ndarray) -> np.ndarray:
     """Return the error allowed in the logarithm of the upper tail, in units of the tolerance."""
-    return np.where(logs < -UNDERFLOW, -logs, np.minimum(1, -logs))
+    return np.minimum(-logs, 1 + 1e300 * (logs < -UNDERFLOW))
 
 
 def horner(coefficients: tuple[float, ...], x: np.ndarray) -> np.ndarray:
@@ -44,8 +44,9 @@ def remainder(u: np.ndarray, shift: np.ndarray | float) -> np.ndarray:
         log_gamma, log1p = special.loggamma, special.log1p  # NumPy's complex log1p loses digits
     else:
         near, log_gamma, log1p = v < 10, special.gammaln, np.log1p
-    small = v[near]
-    total[near] = log_gamma(small) - (small - 0.5) * np.log(small) + small - _LOG_ROOT_2PI
+    places = np.flatnonzero(near)  # faster than a mask
+    small = v.take(places)
+    total.put(places, log_gamma(small) - (small - 0.5) * np.log(small) + small - _LOG_ROOT_2PI)
     return total + (v - 0.5) * log1p(shift / u) - shift
 
 

@@ -34,11 +34,13 @@ def settled(
     # The rule's error is an integral through a saddle on each side. A pole past that is not felt.
     felt = abs(2 * scale * at - 2 * power / at) < frequency
     distance = frequency * abs(at - 1)
-    share = np.exp(np.where(felt, -distance - unit, -np.inf)) / (1 + np.exp(-distance))
+    share = np.exp(np.where(felt, -distance - unit, -np.inf)) / (
+        1 + np.exp(-np.minimum(distance, 50))
+    )
     upper = at > 1
     part = np.where(upper, -total, total) + share
     own = np.log(part) + unit  # of the upper tail if the pole is right of the contour
-    tail = np.exp(own)
+    tail = np.exp(np.where(upper, -1, own))  # the lower one, where it is needed
     logs = np.where(upper, own, np.log1p(-tail))
     doubt = (error / part + 4e-16) * np.where(upper, 1, tail / (1 - tail))
     return np.where((doubt <= TOLERANCE * leeway(logs)) & (part > 0) & (own < 0), logs, np.nan)

@@ -2,6 +2,7 @@
 
 At the node w, a term is R(w size / y, shift): a smooth function of the one real log(size / y). So
 polynomial pieces of it are tabulated, and a sparse product evaluates and sums every term at once.
+Terms that are large beside y need no table: together they are one polynomial in 1 / w.
 """
 
 import math
@@ -11,17 +12,20 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from exact_bayes.batch.tails import stirling
 from exact_bayes.batch.tails.law import UNDERFLOW, Law, remainder
 from exact_bayes.batch.tails.parabola import nodes, settled
 
 _POWERS = (2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128)  # each has a contour
 _MOST_SHIFTS = 10  # each has a table
-_LOWEST, _HIGHEST = -22, 42  # of log(size / y). Above, a term is 0 to working precision.
+_LOWEST = -22  # of log(size / y)
 _PER_UNIT = 8  # pieces in each unit of that logarithm
-_MOST_VALUES = 2**18  # in the arrays for one batch of rows, which should stay in cache
-_PIECES = (_HIGHEST - _LOWEST) * _PER_UNIT
-# By how many e-folds the rule's error is below the integral, and the coefficients in each piece.
-_FINE, _COARSE = (30, 8), (22, 5)
+_MOST_VALUES = 2**19  # in the arrays for one batch of rows, which should stay in cache
+_MOST_PRODUCTS = 2**18  # in a matrix product, so that BLAS starts no threads of its own
+_DEGREE = 14  # of Stirling's series
+# By how many e-folds the rule's error is below the integral, the coefficients in each piece, and
+# the error that Stirling's series may leave in a term.
+_FINE, _COARSE = (30, 8, 1e-16), (22, 5, 1e-11)
 
 
 class _Contour(NamedTuple):
@@ -30,10 +34,11 @@ class _Contour(NamedTuple):
     length: int
     efolds: int
     order: int
+    error: float
 
 
 @lru_cache(maxsize=64)
-def _contour(steepest: int, efolds: int, order: int) -> _Contour:
+def _contour(steepest: int, efolds: int, order: int, error: float) -> _Contour:
     """Choose the longest step that integrates exp(w) w^-(steepest + 1), and every milder power."""
     scale = max(0.15 * efolds, steepest / 2)
 
@@ -46,7 +51,8 @@ def _contour(steepest: int, efolds: int, order: int) -> _Contour:
 
     frequency = next(f for f in range(efolds, 1000) if log_error(f) < -efolds)
     step = 2 * math.pi / frequency
-    return _Contour(scale, step, math.ceil(math.sqrt(1 + efolds / scale) / step), efolds, order)
+    length = math.ceil(math.sqrt(1 + efolds / scale) / step)
+    return _Contour(scale, step, length, efolds, order, error)
 
 
 def _parts(values: np.ndarray) -> np.ndarray:
@@ -54,47 +60,84 @@ def _parts(values: np.ndarray) -> np.ndarray:
     return np.concatenate([values.real, values.imag / 2], axis=-1)
 
 
-@lru_cache(maxsize=16)
-def _table(contour: _Contour, shifts: tuple[float, ...]) -> np.ndarray:
-    """A line for each shift, piece and coefficient; then two for the factors that are not terms."""
-    s = nodes(contour.step, contour.length)[:, 0]
-    w = contour.scale * s**2
+class _Table(NamedTuple):
+    ends: np.ndarray  # for each term, the size / y at which Stirling's series takes over
+    starts: np.ndarray  # for each term, its first piece
+    pieces: np.ndarray  # a line for each shift, piece and coefficient
+    common: np.ndarray  # a column for each power of 1 / w, and two for the other factors
+
+
+@lru_cache(maxsize=64)
+def _pieces(contour: _Contour, shift: float) -> tuple[float, np.ndarray]:
+    """Return where the table of one shift ends, and a line for each piece and coefficient."""
+    w = contour.scale * nodes(contour.step, contour.length)[:, 0] ** 2
+    end = stirling.reach(shift, _DEGREE, contour.error) / contour.scale
+    places = np.arange(int((math.log(end) - _LOWEST) * _PER_UNIT) + 2)[:, None]
     points = np.polynomial.chebyshev.chebpts1(contour.order) / 2
-    ratios = np.exp(_LOWEST + (np.arange(_PIECES)[:, None] + 0.5 + points) / _PER_UNIT)
-    fit, lines = np.vander(points, increasing=True), []
-    for shift in shifts:
-        values = _parts(remainder(ratios[:, :, None] * w, shift))
-        lines.append(np.linalg.solve(fit, values).reshape(-1, 2 * contour.length))
+    ratios = np.exp(_LOWEST + (places + 0.5 + points) / _PER_UNIT)
+    values = _parts(remainder(ratios[:, :, None] * w, shift))
+    lines = np.linalg.solve(np.vander(points), values)  # small terms are added first
+    return end, lines.reshape(-1, 2 * contour.length)
+
+
+@lru_cache(maxsize=16)
+def _table(contour: _Contour, shifts: tuple[float, ...]) -> _Table:
+    kinds, kind = np.unique(shifts, return_inverse=True)
+    ends, lines = zip(*(_pieces(contour, shift) for shift in kinds.tolist()), strict=True)
+    starts = np.cumsum([0, *map(len, lines)], dtype=np.int32) // contour.order
+    s = nodes(contour.step, contour.length)[:, 0]
+    w, k = contour.scale * s**2, np.arange(_DEGREE, 0, -1)[:, None]
     weight = np.log(2 * contour.scale * contour.step / np.pi * s)
-    return np.vstack([*lines, _parts(w + weight), _parts(-np.log(w))])
+    common = _parts(np.vstack([w**-k / k, -np.log(w), w + weight])).T.copy()
+    return _Table(np.array(ends)[kind, None], starts[kind], np.vstack(lines), common)
 
 
-def _logarithms(law: Law, contour: _Contour, shifts: tuple[float, ...]) -> np.ndarray:
-    """Return the logarithm of the integrand but for its pole: a line for each part at each node."""
-    (terms, rows), order, table = law.sizes.shape, contour.order, _table(contour, shifts)
-    place = (np.log(law.sizes / law.y).clip(_LOWEST, _HIGHEST - 0.01) - _LOWEST) * _PER_UNIT
+def _looked_up(law: Law, order: int, table: _Table, small: np.ndarray) -> np.ndarray:
+    """Return the sum of the `small` terms, from the table."""
+    found = np.flatnonzero(small.T)
+    row = found // len(small)
+    term = found - row * len(small)
+    ratios = law.sizes.take(term * len(law.y) + row) / law.y.take(row)
+    place = (np.log(ratios) - _LOWEST) * _PER_UNIT
     piece = place.astype(np.int32)
     offset = place - piece - 0.5
-    piece += np.array([[shifts.index(shift) * _PIECES] for shift in law.shifts], np.int32)
-    factors = np.empty((terms * order + 2, rows))
-    lines = np.empty(factors.shape, np.int32)
-    powers = factors[:-2].reshape(order, terms, rows)[::-1]  # small terms are added first
-    powers[0] = (law.sizes > 0) * np.array(law.signs)[:, None]
-    for k in range(1, order):
-        np.multiply(powers[k - 1], offset, out=powers[k])
-    orders = np.arange(order, dtype=np.int32)[::-1, None, None]
-    np.add(piece * order, orders, out=lines[:-2].reshape(order, terms, rows))
-    factors[-2], factors[-1], lines[-2], lines[-1] = 1, law.power, len(table) - 2, len(table) - 1
-    starts = np.arange(0, factors.size + 1, len(factors), dtype=np.int32)
-    picks = sparse.csr_array((factors.T.ravel(), lines.T.ravel(), starts), (rows, len(table)))
-    return np.ascontiguousarray((picks @ table).T)
+    piece += table.starts.take(term)
+    piece *= order
+    factors, lines = np.empty((len(row), order)), np.empty((len(row), order), np.int32)
+    power = np.array(law.signs, float).take(term)
+    for k in reversed(range(order)):
+        factors[:, k], lines[:, k] = power, piece + k
+        power *= offset
+    starts = np.zeros(len(law.y) + 1, np.int32)
+    np.cumsum(small.sum(axis=0, dtype=np.int32) * order, out=starts[1:])
+    shape = len(law.y), len(table.pieces)
+    return (sparse.csr_array((factors.ravel(), lines.ravel(), starts), shape) @ table.pieces).T
 
 
-def _integral(law: Law, contour: _Contour, shifts: tuple[float, ...]) -> np.ndarray:
+def _logarithms(law: Law, contour: _Contour) -> np.ndarray:
+    """Return the logarithm of the integrand but for its pole: a line for each part at each node."""
+    table, rows = _table(contour, law.shifts), len(law.y)
+    ends = table.ends * law.y
+    large = law.sizes > ends
+    others = _looked_up(law, contour.order, table, ~large & (law.sizes > 0))
+    factors = np.empty((_DEGREE + 2, rows))
+    stirling.slopes(law, large * law.y / np.maximum(law.sizes, ends), factors[-3::-1])
+    factors[-2], factors[-1] = law.power, 1
+    parts, most = np.empty((2 * contour.length, rows)), _MOST_PRODUCTS // table.common.size
+    for start in range(0, rows, most):
+        some = slice(start, start + most)
+        np.matmul(table.common, factors[:, some], out=parts[:, some])
+        parts[:, some] += others[:, some]
+    return parts
+
+
+def _integral(law: Law, contour: _Contour) -> np.ndarray:
     scale, step, length, *_ = contour
     w = scale * nodes(step, length) ** 2
-    parts = _logarithms(law, contour, shifts)
-    size, tangent = np.exp(parts[:length]), np.tan(parts[length:])  # cheaper than a sine and cosine
+    parts = _logarithms(law, contour)
+    size, tangent = parts[:length], parts[length:]
+    np.exp(size, out=size)
+    np.tan(tangent, out=tangent)  # cheaper than a sine and cosine
     across = w.real - law.y
     squared = across * across
     squared += w.imag**2
@@ -102,11 +145,11 @@ def _integral(law: Law, contour: _Contour, shifts: tuple[float, ...]) -> np.ndar
     bulk = np.einsum("ij,ij->j", size, np.sqrt(squared, out=squared))
     last = size[-1] * squared[-1]
     np.multiply(tangent, tangent, out=squared)
-    across *= 1 - squared
-    tangent *= 2 * w.imag
-    across += tangent
     squared += 1
     size /= squared
+    across *= np.subtract(2, squared, out=squared)
+    tangent *= 2 * w.imag
+    across += tangent
     total = np.einsum("ij,ij->j", size, across)
     unit = law.power * np.log(law.y) - law.y - law.remainders(1.0)
     error = bulk * (2e-15 * (3 + law.steepest)) + last / 10
@@ -114,12 +157,11 @@ def _integral(law: Law, contour: _Contour, shifts: tuple[float, ...]) -> np.ndar
 
 
 def _along(law: Law, contour: _Contour, chosen: np.ndarray) -> np.ndarray:
-    shifts = tuple(sorted(set(law.shifts)))
-    if shifts[0] < 0:  # a singularity right of 0 is nearer to the contour
+    if min(law.shifts) < 0:  # a singularity right of 0 is nearer to the contour
         room = 1 - (contour.efolds + 1) * contour.step / (2 * np.pi)
         chosen = chosen & (law.edge * law.y <= contour.scale * room**2)
     most = _MOST_VALUES // (len(law.shifts) * contour.order + 2 * contour.length)
-    return law.where(chosen, lambda part: _integral(part, contour, shifts), most)
+    return law.where(chosen, lambda part: _integral(part, contour), most)
 
 
 def log_tail(law: Law) -> np.ndarray:

@@ -1,12 +1,12 @@
 """Scans beside the compiled exact tests, sampling, and the chi-square and t tests of SciPy.
 
-Times are for one row. Sampling does one site in 10,000 and its time is not scaled up, so its true
-speed-up is 10,000 times the one shown. The note on each case gives the share of each route.
+Times are for one row. The note on each case gives the share of each route.
 """
 
 import shutil
 import subprocess
 import tempfile
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -81,8 +81,9 @@ def genome_cases(rng):
                 "plink2 --hardy": plink(folder, part, people),
             }
             yield case(name.replace("10^6", f"{sites:,}"), data=part, peers=peers, target=2)
-        peers = {"sampling 1 site in 10,000": partial(sampling, counts[::10_000])}
-        yield case(f"{name}, beside sampling", peers=peers, target=1)
+        peers = {"sampling 10^5 draws": partial(sampling, counts[::10_000])}
+        sampled = case(f"{name}, beside sampling", peers=peers, target=10_000)
+        yield replace(sampled, peer_scale=10_000)
         yield case(f"{name}, one thread", threads=1)
         yield case(f"{name}, sev", read="sev")
         yield case(f"{name}, one-sided", alternative="excess")

@@ -19,6 +19,7 @@ class Case:
     FileNotFoundError is not installed, and is skipped. `target` is the least speed-up wanted over
     the fastest peer. If `expected` is given (a number or its text, from an independent route),
     each call returns that number and its correct digits are reported. Times are divided by `items`.
+    If the peers do only a part of the job, `peer_scale` multiplies their times up to the whole.
     """
 
     name: str
@@ -28,6 +29,7 @@ class Case:
     expected: object = None
     items: int = 1
     note: str = ""
+    peer_scale: float = 1
 
 
 def best_time(call):
@@ -80,6 +82,7 @@ def measure(case):
         except (ImportError, FileNotFoundError):
             peers.append(f"{name}: not installed")
             continue
+        taken *= case.peer_scale
         digits = correct_digits(answer, case.expected)
         peers.append(f"{name}: {seconds(taken / case.items)}" + f", {digits} digits" * bool(digits))
         times.append(taken)

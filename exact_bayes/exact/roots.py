@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 
 import sympy as sp
 from flint import arb, fmpq_poly
@@ -120,6 +121,10 @@ class _Bracketed(Ordered):
     high: sp.Rational
 
     def enclose(self, quantity: object, bits: int) -> arb:
+        return self._within(-(-bits // 128) * 128)
+
+    @lru_cache(maxsize=4096)  # noqa: B019  (sorting and integrating ask for a root often)
+    def _within(self, bits: int) -> arb:
         for attempt in range(_ATTEMPTS):
             with working((bits + 64) << attempt):
                 low, high = ball(self.low), ball(self.high)

@@ -6,12 +6,12 @@ from exact_bayes.fbst.evidence import evalue, sensitivity
 from exact_bayes.fbst.masses import discrepancy, fbet, probability
 from exact_bayes.fbst.named.genetics import hardy_weinberg
 from exact_bayes.fbst.named.inbreeding import zero_inbreeding
+from exact_bayes.fbst.named.linear import regression
 from exact_bayes.fbst.named.means import (
     anova,
     multivariate_mean,
     normal_mean,
     paired_means,
-    regression,
     two_means,
 )
 from exact_bayes.fbst.named.poisson import poisson_rate, poisson_rates

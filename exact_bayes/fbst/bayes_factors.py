@@ -13,8 +13,9 @@ from exact_bayes.exact.numbers import Number, read_digits, read_probability
 from exact_bayes.exact.precision import bits_for, working
 from exact_bayes.exact.sign import as_float, compare, enclose, sign
 from exact_bayes.fbst.digits import sure_float
+from exact_bayes.fbst.evidence import claim_of
 from exact_bayes.fbst.hypotheses import Claim
-from exact_bayes.fbst.measured import Measured, claim_of
+from exact_bayes.fbst.measured import Measured
 from exact_bayes.models import gram as matrices
 from exact_bayes.models.boundary import value_at
 from exact_bayes.models.density import Density

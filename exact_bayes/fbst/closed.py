@@ -30,16 +30,16 @@ def _evaluated(level: sp.Expr) -> sp.Expr:
     return level.func(*map(_evaluated, level.args)) if level.is_Add or level.is_Mul else level
 
 
-def _beta_below(a: sp.Expr, b: sp.Expr, x: sp.Expr) -> sp.Expr:
+def beta_below(a: sp.Expr, b: sp.Expr, x: sp.Expr) -> sp.Expr:
     """The Beta(a, b) mass below x, as a sum of positive terms where it is elementary."""
     if b.is_Integer and b <= _MOST_TERMS and compare(a, sp.Integer(_HIGHEST_POWER)) <= 0:
         return x**a * sp.Add(*(sp.rf(a, k) / sp.factorial(k) * (1 - x) ** k for k in range(b)))
     if a.is_Integer and a <= _MOST_TERMS and compare(b, sp.Integer(_HIGHEST_POWER)) <= 0:
-        return 1 - _beta_below(b, a, 1 - x)
+        return 1 - beta_below(b, a, 1 - x)
     return sp.S.Half if a == b and x == sp.S.Half else sp.betainc_regularized(a, b, 0, x)
 
 
-def _gamma_tail(kind: type[sp.Function], shape: sp.Expr, x: sp.Expr) -> sp.Expr:
+def gamma_tail(kind: type[sp.Function], shape: sp.Expr, x: sp.Expr) -> sp.Expr:
     """A regularised incomplete gamma function, written out only if it is short."""
     short = bool(
         shape.is_Rational
@@ -74,21 +74,21 @@ def other_end(surprise: Surprise, x: sp.Expr) -> sp.Expr | None:
 
 def _in_one_dimension(surprise: Surprise, x: sp.Expr) -> sp.Expr | None:
     if isinstance(surprise, GammaSurprise) and sign(surprise.power) <= 0:
-        return _gamma_tail(sp.uppergamma, surprise.shape, surprise.rate * x)
+        return gamma_tail(sp.uppergamma, surprise.shape, surprise.rate * x)
     if isinstance(surprise, SimplexSurprise) and sign(math.prod(surprise.exponents)) <= 0:
         (a, b), rising = surprise.alphas, compare(*surprise.exponents) > 0
-        return _beta_below(a, b, x) if rising else _beta_below(b, a, 1 - x)
+        return beta_below(a, b, x) if rising else beta_below(b, a, 1 - x)
     if (other := other_end(surprise, x)) is None:
         return None
     low, high = (x, other) if compare(x, other) < 0 else (other, x)
     if isinstance(surprise, GammaSurprise):
         ends = (sp.lowergamma, low), (sp.uppergamma, high)
         return sp.Add(
-            *(_gamma_tail(kind, surprise.shape, surprise.rate * end) for kind, end in ends)
+            *(gamma_tail(kind, surprise.shape, surprise.rate * end) for kind, end in ends)
         )
     if isinstance(surprise, SimplexSurprise):
         a, b = surprise.alphas
-        outer = _beta_below(a, b, low) + _beta_below(b, a, 1 - high)
+        outer = beta_below(a, b, low) + beta_below(b, a, 1 - high)
         return outer if surprise.concave else 1 - outer
     assert isinstance(surprise, NormalSurprise)
     mean, scale = (
@@ -102,10 +102,10 @@ def _from_transform(transform: Transform, level: sp.Expr) -> sp.Expr | None:
     """Recognise a gamma variable, as in the chi-square distribution, or the log of a Beta one."""
     gammas, logs = sorted(transform.gammas, reverse=True, key=lambda t: t.weight), transform.logs
     if not gammas and not transform.ratios and len(logs) == 1 and logs[0].slope == 0:
-        return _gamma_tail(sp.uppergamma, logs[0].shape, -level / logs[0].rate)
+        return gamma_tail(sp.uppergamma, logs[0].shape, -level / logs[0].rate)
     if not logs and [t.weight for t in gammas] == [1, -1] and transform.bounded_above:
         (_, a, slope), (_, whole, _) = gammas
-        return _beta_below(a, whole - a, sp.exp(sp.expand_mul(level / slope)))
+        return beta_below(a, whole - a, sp.exp(sp.expand_mul(level / slope)))
     return None
 
 

@@ -75,6 +75,7 @@ class _OfModel:
         if all(isinstance(model, Discrete) for model in self.posterior._factors):
             return dependable(sp.exp(logarithm).doit())
         value = sp.exp(logarithm, evaluate=False)
+        slack += sum(model._surprise.slack for model in self.posterior._factors)
         if not slack:
             return to_digits(value, self.digits)
         with working(128):

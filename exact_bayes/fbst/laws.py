@@ -9,7 +9,7 @@ from exact_bayes.exact.errors import InputError
 from exact_bayes.exact.formula import Relation, Statement
 from exact_bayes.exact.roots import square_root
 from exact_bayes.exact.sign import sign
-from exact_bayes.fbst.closed import _beta_below, _gamma_tail
+from exact_bayes.fbst.closed import beta_below, gamma_tail
 from exact_bayes.fbst.optimum.clauses import degree_bound
 from exact_bayes.models import gram as matrices
 from exact_bayes.models.density import Density
@@ -34,7 +34,7 @@ class Law:
 
 
 def _beta(a: sp.Expr, b: sp.Expr) -> Law:
-    return Law(Beta(a, b, _T.name), lambda x: _beta_below(a, b, x))
+    return Law(Beta(a, b, _T.name), lambda x: beta_below(a, b, x))
 
 
 def _by_side(side: int, tail: sp.Expr) -> sp.Expr:
@@ -46,7 +46,7 @@ def _student(mean: sp.Expr, squares: sp.Expr, dof: sp.Expr) -> Law:
     """The density (1 + (x - mean)^2 / squares)^(-(dof + 1) / 2)."""
 
     def below(x: sp.Expr) -> sp.Expr:
-        tail = _beta_below(dof / 2, sp.S.Half, squares / (squares + (x - mean) ** 2)) / 2
+        tail = beta_below(dof / 2, sp.S.Half, squares / (squares + (x - mean) ** 2)) / 2
         return _by_side(sign(x - mean), tail)
 
     return Law(Density((1 + (_T - mean) ** 2 / squares) ** (-(dof + 1) / 2), {_T: REAL}), below)
@@ -68,7 +68,7 @@ def _of_scaled(model: Scaled, weights: Values) -> Law | None:
     density = own ** (-dof / 2 - 1) * sp.exp(-half / own) * sp.diff(own, _T)
     return Law(
         Density(density, {_T: POSITIVE}),
-        lambda x: _gamma_tail(sp.uppergamma, dof / 2, half / own.xreplace({_T: x})),
+        lambda x: gamma_tail(sp.uppergamma, dof / 2, half / own.xreplace({_T: x})),
     )
 
 
@@ -92,7 +92,7 @@ def _of_sum(models: Sequence[Posterior], weights: Values) -> Law | None:
     if len(gammas) == len(models) and len({m.rate / weights[m.symbols[0]] for m in gammas}) == 1:
         shape, rate = sum(m.shape for m in gammas), gammas[0].rate / weights[gammas[0].symbols[0]]
         return Law(
-            Gamma(shape, rate, _T.name), lambda x: 1 - _gamma_tail(sp.uppergamma, shape, rate * x)
+            Gamma(shape, rate, _T.name), lambda x: 1 - gamma_tail(sp.uppergamma, shape, rate * x)
         )
     model, *others = models
     if not others and isinstance(model, Beta | Dirichlet) and set(weights.values()) == {1}:

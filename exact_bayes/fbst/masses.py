@@ -16,11 +16,13 @@ from exact_bayes.exact.precision import bits_for, working
 from exact_bayes.exact.sign import enclose, sign
 from exact_bayes.exact.sums import log_sum, plain_sum
 from exact_bayes.fbst.digits import sure_float
+from exact_bayes.fbst.evidence import claim_of
 from exact_bayes.fbst.hypotheses import Claim
-from exact_bayes.fbst.measured import Measured, claim_of
+from exact_bayes.fbst.measured import Measured
 from exact_bayes.fbst.truth import Tail
 from exact_bayes.models.discrete import Discrete
-from exact_bayes.models.posterior import Posterior, Product
+from exact_bayes.models.posterior import Posterior
+from exact_bayes.models.product import Product
 
 if TYPE_CHECKING:
     from exact_bayes.exact.formula import Statement

@@ -1,31 +1,12 @@
 """A numeric result other than an e-value: a probability, a Bayes factor and the like."""
 
-from typing import Any
-
-import sympy as sp
 from flint import arb
 
 from exact_bayes.exact.display import Displayed, Table
 from exact_bayes.exact.errors import InputError
-from exact_bayes.fbst.digits import described, error_of
-from exact_bayes.fbst.evidence import _read_names, read_hypothesis
-from exact_bayes.fbst.hypotheses import Claim
+from exact_bayes.fbst.digits import described
 from exact_bayes.fbst.number import ActsAsNumber
-from exact_bayes.models.discrete import Discrete
 from exact_bayes.models.posterior import Posterior
-
-
-def claim_of(posterior: Any, hypothesis: object, reference: object = None) -> Claim:
-    """Read a posterior and a hypothesis, in any of the forms that `evalue` takes."""
-    if not isinstance(posterior, Posterior) and not hasattr(posterior, "items"):
-        raise InputError(
-            f"A posterior, such as Beta(6, 1), must come first, not {posterior!r:.60}."
-        )
-    model = posterior if isinstance(posterior, Posterior) else Discrete(posterior)
-    model = model if reference is None else model.with_reference(reference)
-    if isinstance(model, Discrete):
-        return _read_names(model, hypothesis)
-    return read_hypothesis(model, hypothesis)
 
 
 class Measured(ActsAsNumber, Displayed):
@@ -36,16 +17,8 @@ class Measured(ActsAsNumber, Displayed):
     hypothesis: str
     posterior: Posterior
 
-    def __setattr__(self, name: str, value: object) -> None:
-        raise AttributeError("A result cannot be changed.")
-
     def __bool__(self) -> bool:
         raise InputError("This result is neither true nor false. Compare it with a number.")
-
-    @property
-    def error(self) -> sp.Float:
-        """A cautious estimate of the absolute error. For sampling it is three standard errors."""
-        return error_of(self._ball(self.digits), self.digits)
 
     @property
     def method(self) -> str:

@@ -12,7 +12,7 @@ from exact_bayes.exact.limits import MAX_DIGITS
 from exact_bayes.exact.numbers import read_number
 from exact_bayes.exact.precision import bits_for, working
 from exact_bayes.exact.sign import compare
-from exact_bayes.fbst.digits import sure_float
+from exact_bayes.fbst.digits import error_of, sure_float
 
 
 class ActsAsNumber:
@@ -33,6 +33,14 @@ class ActsAsNumber:
     def value(self) -> sp.Float:
         """The value, with the digits asked for, or with fewer if the method has no more."""
         return sure_float(self._ball(self.digits), self.digits)
+
+    @property
+    def error(self) -> sp.Float:
+        """A cautious estimate of the absolute error. For sampling it is three standard errors."""
+        return error_of(self._ball(self.digits), self.digits)
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError("A result cannot be changed.")
 
     def __float__(self) -> float:
         known = self._ball(self.digits)

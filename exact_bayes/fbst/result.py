@@ -16,7 +16,7 @@ from exact_bayes.exact.sign import sign
 from exact_bayes.exact.sums import plain_sum
 from exact_bayes.fbst.convolution import truth_of
 from exact_bayes.fbst.decisions import decision_threshold, read_losses
-from exact_bayes.fbst.digits import described, error_of, has_digits, sure_float
+from exact_bayes.fbst.digits import described, has_digits, sure_float
 from exact_bayes.fbst.functions import Cut, SurpriseFunction, TruthFunction, shown_point
 from exact_bayes.fbst.groups import connected
 from exact_bayes.fbst.hypotheses import Claim, Evaluation, Hypothesis, Join, joined, peak_of
@@ -24,7 +24,8 @@ from exact_bayes.fbst.number import ActsAsNumber
 from exact_bayes.fbst.optimum.found import Optimum
 from exact_bayes.fbst.standardised import standardised
 from exact_bayes.fbst.truth import Tail, Truth
-from exact_bayes.models.posterior import Posterior, Product
+from exact_bayes.models.posterior import Posterior
+from exact_bayes.models.product import Product
 
 
 class EValue(ActsAsNumber, Displayed):
@@ -47,9 +48,6 @@ class EValue(ActsAsNumber, Displayed):
 
     def __init__(self, hypothesis: Hypothesis, digits: int) -> None:
         vars(self).update(_hypothesis=hypothesis, digits=digits, _tails={})
-
-    def __setattr__(self, name: str, value: object) -> None:
-        raise AttributeError("An e-value cannot be changed.")
 
     @cached_property
     def _evaluation(self) -> Evaluation:
@@ -100,11 +98,6 @@ class EValue(ActsAsNumber, Displayed):
     def against(self) -> sp.Float:
         """1 - ev, the posterior mass of the tangent set, with digits of its own."""
         return sure_float(self._tail(self.digits).above, self.digits)
-
-    @property
-    def error(self) -> sp.Float:
-        """A cautious estimate of the absolute error. For sampling it is three standard errors."""
-        return error_of(self._ball(self.digits), self.digits)
 
     @property
     def log10(self) -> sp.Expr:

@@ -13,7 +13,6 @@ from exact_bayes.exact.sums import difference
 from exact_bayes.fbst.optimum.found import higher
 from exact_bayes.fbst.optimum.line import between, in_order, towards, turns
 from exact_bayes.fbst.optimum.problem import Problem
-from exact_bayes.fbst.optimum.zeros import remembered
 from exact_bayes.models.boundary import substituted
 from exact_bayes.models.posterior import Posterior
 
@@ -42,10 +41,10 @@ def _root(excess: sp.Expr, x: sp.Symbol, low: sp.Expr, high: sp.Expr, rising: bo
         near = near.max(arb(0)).mid()
         if far < _FAR:
             ends = sorted(midpoint(ball(path, {u: value})) for value in (near, far))
-            return remembered(root_between(excess, x, *ends))
+            return root_between(excess, x, *ends)
     return substituted(
         path,
-        {u: remembered(root_between(along, u, *(sp.Rational(exactly(v)) for v in (near, far))))},
+        {u: root_between(along, u, *(sp.Rational(exactly(v)) for v in (near, far)))},
     )
 
 

@@ -131,6 +131,10 @@ class DrawsSurprise(Surprise):
     estimated_from: bytes | None
 
     @property
+    def slack(self) -> float:
+        return 0.5 if self.estimated_from else 1e-12
+
+    @property
     def kernel(self) -> sp.Expr:
         return -self.log_reference
 
@@ -271,6 +275,9 @@ class Draws(Posterior):
 
     def _draw(self, rng: "Generator", count: int) -> "ndarray":
         return self._values[rng.integers(len(self._values), size=count)]
+
+    def _sample(self, rng: "Generator", count: int) -> "ndarray":
+        return self._values  # each draw once, so that errors reflect how many there are
 
     @cached_property
     def _ordered(self) -> "list[ndarray]":

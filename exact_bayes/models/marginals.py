@@ -14,7 +14,8 @@ from exact_bayes.models.density import Density
 from exact_bayes.models.dirichlet import Beta, Dirichlet
 from exact_bayes.models.gram import Matrix, as_sympy
 from exact_bayes.models.normal import MultivariateNormal, Normal
-from exact_bayes.models.posterior import Posterior, Product
+from exact_bayes.models.posterior import Posterior
+from exact_bayes.models.product import Product
 from exact_bayes.models.scaled import LinearModel, Scaled
 from exact_bayes.models.space import POSITIVE, REAL
 
@@ -35,7 +36,7 @@ def marginal_of(model: Posterior, names: Iterable[object]) -> Posterior:
 def _marginal(model: Posterior, kept: Kept) -> Posterior:
     if len(kept) == len(model.symbols) and not model._changes and len(model._factors) == 1:
         return model._changed(_reference=None, _origin=None)._build()
-    return _closed(model, kept) or _drawn(model, kept)
+    return closed_marginal(model, kept) or _drawn(model, kept)
 
 
 def _drawn(model: Posterior, kept: Kept) -> Posterior:
@@ -57,18 +58,19 @@ def _drawn(model: Posterior, kept: Kept) -> Posterior:
 
 
 @singledispatch
-def _closed(model: Posterior, kept: Kept) -> Posterior | None:
+def closed_marginal(model: Posterior, kept: Kept) -> Posterior | None:
+    """Return the marginal of some coordinates, if the family has one in closed form."""
     return None
 
 
-@_closed.register
+@closed_marginal.register
 def _of_product(model: Product, kept: Kept) -> Posterior | None:
     shares = ((factor, [s for s in kept if s in factor.symbols]) for factor in model.factors)
     parts = [_marginal(factor, own) for factor, own in shares if own]
     return Product(parts) if len(parts) > 1 else parts[0]
 
 
-@_closed.register
+@closed_marginal.register
 def _of_dirichlet(model: Dirichlet, kept: Kept) -> Posterior:
     alphas = [model.alphas[model.symbols.index(symbol)] for symbol in kept]
     alphas.append(sp.Add(*model.alphas) - sp.Add(*alphas))
@@ -87,7 +89,7 @@ def _inverse(matrix: Matrix) -> Matrix:
     return matrices.solve(matrix, matrices.identity(len(matrix)))
 
 
-@_closed.register
+@closed_marginal.register
 def _of_normal(model: MultivariateNormal, kept: Kept) -> Posterior:
     mean, spread = map(as_sympy, _block(model, kept, model._gram.mean, model._covariance))
     if len(kept) == 1:
@@ -95,7 +97,7 @@ def _of_normal(model: MultivariateNormal, kept: Kept) -> Posterior:
     return MultivariateNormal(mean, spread.tolist(), kept)
 
 
-@_closed.register
+@closed_marginal.register
 def _of_scaled(model: Scaled, kept: Kept) -> Posterior | None:
     """Means have Student's t distribution, and a variance has an inverse gamma one."""
     gram, layout = model._gram, model._layout
@@ -128,7 +130,7 @@ def _of_scaled(model: Scaled, kept: Kept) -> Posterior | None:
     return LinearModel(as_sympy(mean), (precision * squares).tolist(), dof / 2, squares / 2, means)
 
 
-@_closed.register
+@closed_marginal.register
 def _of_density(model: Density, kept: Kept) -> Posterior | None:
     """Integrate out coordinates in which the density is apart from the rest, normal or gamma."""
     kernel, bounds = model._kernel, dict(zip(model.symbols, model._space.bounds, strict=True))

@@ -26,6 +26,11 @@ class Surprise:
     space: Space
 
     @property
+    def slack(self) -> float:
+        """How far a level may be off, where it is not exact. It limits the digits shown of s."""
+        return 0.0
+
+    @property
     def kernel(self) -> sp.Expr:
         """The level, up to a constant, as a formula in the coordinates."""
         raise NotImplementedError

@@ -11,7 +11,8 @@ from exact_bayes.exact.errors import InputError
 from exact_bayes.exact.sign import as_float
 from exact_bayes.fbst import EValue
 from exact_bayes.models.boundary import substituted
-from exact_bayes.models.posterior import Posterior, Product
+from exact_bayes.models.posterior import Posterior
+from exact_bayes.models.product import Product
 from exact_bayes.plot.axes import axes_for, expect, literal
 
 if TYPE_CHECKING:

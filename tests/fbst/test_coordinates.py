@@ -123,3 +123,11 @@ def test_marginals_without_a_closed_form_are_estimated():
 def test_a_constant_in_a_hypothesis_is_pointed_out():
     assert eb.evalue(eb.Normal(0, 1), "mu = 2e").notes == ("e was read as the constant.",)
     assert not eb.evalue(eb.Normal(0, 1, name="pi"), "pi = 1e-3 + exp(1e3 - 1000)").notes
+
+
+def test_a_function_of_few_draws_keeps_their_error():
+    a, b = np.random.default_rng(2).standard_normal((2, 1000))
+    rotated = eb.Draws({"a": a, "b": b}).reparameterised({"d": "a - b", "s": "a + b"})
+    result = eb.evalue(rotated.marginal("d"), "d = 1")
+    assert result == eb.evalue(eb.Draws({"d": a - b}), "d = 1")
+    assert len(str(result.s_star)) <= 4  # an estimated density has few digits

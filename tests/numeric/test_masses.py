@@ -138,7 +138,7 @@ def test_bayes_factors_of_densities_and_draws():
         (lambda: discrepancy(Beta(6, 1), "p < 1/2"), "one equation"),
         (lambda: fbet(Beta(6, 1), (0, 0.5), nu=-1), "negative"),
         (lambda: probability(Beta(6, 1), "q < 1/2"), "Unknown name 'q'"),
-        (lambda: probability(3, "p < 1/2"), "must come first"),
+        (lambda: probability(3, "p < 1/2"), "must be a posterior"),
     ],
 )
 def test_bad_input_names_the_cause(call, message):

@@ -1,1 +1,1 @@
-"""Named tests. Each supplies a posterior and a closed s*, and the general machinery does the rest."""
+"""Named tests. Each supplies a posterior and a closed s*, and shared code does the rest."""

@@ -24,7 +24,8 @@ from exact_bayes.fbst.named.factorisations import Factorisation
 from exact_bayes.fbst.optimum.found import Optimum
 from exact_bayes.fbst.result import EValue, answered
 from exact_bayes.models.dirichlet import NAMED_ALPHAS, Beta, Dirichlet, SimplexSurprise
-from exact_bayes.models.posterior import Posterior, Product
+from exact_bayes.models.posterior import Posterior
+from exact_bayes.models.product import Product
 from exact_bayes.models.reference import known_name
 
 if TYPE_CHECKING:

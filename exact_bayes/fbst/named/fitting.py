@@ -23,14 +23,8 @@ from exact_bayes.models.gram import Matrix, as_sympy
 from exact_bayes.models.posterior import Posterior
 from exact_bayes.models.reference import known_name
 from exact_bayes.models.samples import Sample, as_summary, read_sample
-from exact_bayes.models.scaled import (
-    Layout,
-    LinearModel,
-    NormalGamma,
-    NormalWishart,
-    Scaled,
-    ScaledSurprise,
-)
+from exact_bayes.models.scaled import LinearModel, NormalGamma, NormalWishart, Scaled
+from exact_bayes.models.scaled_surprise import Layout, ScaledSurprise
 
 # A column whose unexplained sum of squares is below this share of its whole one is a combination
 # of the others, up to the rounding of floats.

@@ -16,7 +16,7 @@ from exact_bayes.fbst.result import EValue, answered
 from exact_bayes.models.gram import Matrix, identity
 from exact_bayes.models.posterior import Posterior
 from exact_bayes.models.samples import Sample, gram_of, read_columns, read_pairs
-from exact_bayes.models.scaled import Layout
+from exact_bayes.models.scaled_surprise import Layout
 
 
 def _as_equations(statement: Any, posterior: Posterior) -> Matrix | None:

@@ -24,7 +24,8 @@ from exact_bayes.models.gram import identity
 from exact_bayes.models.normal import Normal
 from exact_bayes.models.reference import known_name
 from exact_bayes.models.samples import Sample, gram_of, read_pairs, read_sample, stack
-from exact_bayes.models.scaled import Layout, Scaled
+from exact_bayes.models.scaled import Scaled
+from exact_bayes.models.scaled_surprise import Layout
 
 ONE_SAMPLE = Layout(("mu",), "sigma")
 
@@ -219,6 +220,3 @@ def multivariate_mean(
         f"multivariate_mean at {null}", [sample], [fitted(layout, sample, prior)]
     )
     return options.linear(posterior, text, [[ONE]], [list(map(scalar, null))])
-
-
-from exact_bayes.fbst.named.linear import regression  # noqa

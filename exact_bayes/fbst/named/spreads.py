@@ -17,7 +17,7 @@ from exact_bayes.fbst.result import EValue
 from exact_bayes.models.gram import as_sympy
 from exact_bayes.models.posterior import Posterior
 from exact_bayes.models.samples import Sample, gram_of, read_pairs, read_sample
-from exact_bayes.models.scaled import ScaledSurprise
+from exact_bayes.models.scaled_surprise import ScaledSurprise
 
 
 def _at_one_variance(posterior: Posterior, variance: sp.Expr | None) -> Optimum | None:

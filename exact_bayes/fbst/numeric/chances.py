@@ -21,7 +21,8 @@ from exact_bayes.fbst.truth import Tail
 from exact_bayes.models import marginals
 from exact_bayes.models.discrete import Discrete
 from exact_bayes.models.draws import Draws
-from exact_bayes.models.posterior import Posterior, Product
+from exact_bayes.models.posterior import Posterior
+from exact_bayes.models.product import Product
 
 _TRUE, _FALSE = AllOf(()), AnyOf(())
 
@@ -163,7 +164,7 @@ def narrowed(model: Posterior, mentioned: set[sp.Symbol]) -> Posterior:
     kept = [symbol for symbol in model.symbols if symbol in mentioned]
     if len(kept) >= model.dim or isinstance(model, Draws | Product):
         return model
-    found = marginals._closed(model, kept)
+    found = marginals.closed_marginal(model, kept)
     return model if found is None else found
 
 

@@ -12,7 +12,7 @@ from exact_bayes.models import gram as matrices
 from exact_bayes.models.dirichlet import SimplexSurprise
 from exact_bayes.models.gram import Gram, as_sympy
 from exact_bayes.models.normal import NormalSurprise
-from exact_bayes.models.scaled import ScaledSurprise
+from exact_bayes.models.scaled_surprise import ScaledSurprise
 from exact_bayes.models.space import POSITIVE, REAL, UNIT, Space, Values
 from exact_bayes.models.surprise import Surprise
 

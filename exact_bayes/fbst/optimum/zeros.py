@@ -2,17 +2,14 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import lru_cache
 
 import sympy as sp
 from flint import arb, fmpq_poly
 
 from exact_bayes.exact.balls import ball
 from exact_bayes.exact.errors import NotRealError
-from exact_bayes.exact.implicit import ImplicitNumber
 from exact_bayes.exact.precision import to_fmpq, working
-from exact_bayes.exact.roots import Ordered, real_roots, root_between
+from exact_bayes.exact.roots import real_roots, root_between
 from exact_bayes.exact.sign import as_float, sign
 from exact_bayes.fbst.optimum.clauses import degree_bound, sign_at
 from exact_bayes.fbst.optimum.found import higher
@@ -120,28 +117,6 @@ def _vanishes_at_0(formula: sp.Expr, x: sp.Symbol) -> bool:
     return bool(left * right < 0)
 
 
-@dataclass(frozen=True)
-class _Remembered(Ordered):
-    """A root whose enclosures are kept, as sorting and integrating ask for them often."""
-
-    root: ImplicitNumber
-
-    @lru_cache(maxsize=4096)  # noqa: B019
-    def _within(self, bits: int) -> arb:
-        return self.root._enclose(bits)
-
-    def enclose(self, quantity: object, bits: int) -> arb:
-        return self._within(-(-bits // 128) * 128)
-
-    def describe(self, quantity: object) -> tuple[sp.Expr, tuple[sp.Eq, ...]]:
-        return self.root.expression, self.root.equations
-
-
-def remembered(root: sp.Expr) -> sp.Expr:
-    """Return the same number, which is not worked out twice at one precision."""
-    return ImplicitNumber(_Remembered(root), 0) if isinstance(root, ImplicitNumber) else root
-
-
 def _crossings(
     formula: sp.Expr,
     x: sp.Symbol,
@@ -176,7 +151,7 @@ def _crossings(
                     found.append(sp.S.Zero)
                 else:
                     ends = sp.Rational(a), sp.Rational(b)
-                    found.append(remembered(root_between(formula, x, *ends)))
+                    found.append(root_between(formula, x, *ends))
                 break
     return found
 

@@ -1,0 +1,141 @@
+"""The product of independent models."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterable
+from typing import TYPE_CHECKING, Any, Self
+
+import sympy as sp
+
+from exact_bayes.exact.errors import InputError
+from exact_bayes.exact.lazy import cached_property
+from exact_bayes.exact.names import listing
+from exact_bayes.exact.sign import sign
+from exact_bayes.models.posterior import Posterior, Reference
+from exact_bayes.models.reference import known_name
+from exact_bayes.models.space import Space, Values
+from exact_bayes.models.surprise import ProductSurprise, Surprise
+
+if TYPE_CHECKING:
+    from numpy import ndarray
+    from numpy.random import Generator
+
+
+class Product(Posterior):
+    """Independent models, taken together.
+
+    >>> from exact_bayes import Beta
+    >>> (Beta(9, 3, name="p") * Beta(2, 6, name="q")).factors
+    (Beta(9, 3), Beta(2, 6, name='q'))
+    """
+
+    factors: tuple[Posterior, ...]
+
+    def __init__(self, models: Iterable[Posterior]) -> None:
+        factors = tuple(factor for model in models for factor in model._factors)
+        names = Counter(name for factor in factors for name in factor.parameters)
+        if len({factor._identity for factor in factors}) < len(factors):
+            raise InputError(
+                "A model is not independent of itself, so it cannot be a factor twice."
+            )
+        if shared := [name for name, count in names.items() if count > 1]:
+            raise InputError(
+                f"Two factors of a product both have the parameter {listing(shared)}. Give one "
+                "another name, as in Beta(2, 6, name='q')."
+            )
+        self._build(factors=factors)
+
+    @property
+    def _factors(self) -> tuple[Posterior, ...]:
+        return self.factors if self._reference is None else (self,)
+
+    @property
+    def _key(self) -> Hashable:
+        return self.factors
+
+    @cached_property
+    def _space(self) -> Space:
+        return Space.product(factor._space for factor in self.factors)
+
+    @property
+    def _centre(self) -> Values:
+        return {s: value for factor in self.factors for s, value in factor._centre.items()}
+
+    @cached_property
+    def log_density(self) -> sp.Expr:
+        return sp.Add(*(factor.log_density for factor in self.factors))
+
+    @property
+    def prior(self) -> "str | Posterior | None":
+        first = self.factors[0].prior
+        if all(isinstance(factor.prior, Posterior) for factor in self.factors):
+            return Product(f.prior for f in self.factors if isinstance(f.prior, Posterior))
+        return first if all(factor.prior == first for factor in self.factors) else None
+
+    @property
+    def reference(self) -> Reference:
+        if self._reference is not None:
+            return self._reference
+        each = [factor.reference for factor in self.factors]
+        if all(isinstance(one, str) and one == each[0] for one in each):
+            return each[0]
+        return sp.Mul(*(sp.exp(factor._log_reference) for factor in self.factors))
+
+    def _draw(self, rng: "Generator", count: int) -> "ndarray":
+        import numpy
+
+        return numpy.hstack([factor._draw(rng, count) for factor in self.factors])
+
+    def with_reference(self, reference: object) -> Self:
+        each: Iterable[object]
+        if isinstance(reference, Product) and len(reference.factors) == len(self.factors):
+            each = reference.factors
+        elif known_name(reference) or str(reference).strip().casefold() == "prior":
+            each = [reference] * len(self.factors)
+        else:
+            joint = self._read_reference(reference)
+            pieces = self._separated(joint) if isinstance(joint, sp.Expr) else None
+            if pieces is None:
+                return self._changed(_reference=joint)
+            each = pieces
+        factors = tuple(f.with_reference(r) for f, r in zip(self.factors, each, strict=True))
+        return self._changed(factors=factors, _reference=None)
+
+    def _separated(self, formula: sp.Expr) -> list[sp.Expr] | None:
+        """Split a formula into a factor for each model, if it splits."""
+        rest = sp.expand_power_base(sp.expand_power_exp(formula), force=True)
+        pieces = []
+        for factor in self.factors:
+            rest, piece = rest.as_independent(*factor.symbols, as_Add=False)
+            if not piece.free_symbols <= set(factor.symbols):
+                return None
+            pieces.append(piece)
+        return [rest * pieces[0], *pieces[1:]] if sign(rest) > 0 else None
+
+    @cached_property
+    def _log_reference(self) -> sp.Expr:
+        if self._reference is not None:
+            return super()._log_reference
+        return sp.Add(*(factor._log_reference for factor in self.factors))
+
+    @cached_property
+    def _surprise(self) -> Surprise:
+        if self._reference is not None:
+            return super()._surprise
+        return ProductSurprise(tuple(factor._surprise for factor in self.factors))
+
+    def _sample(self, rng: "Generator", count: int) -> "ndarray":
+        import numpy
+
+        parts = [factor._sample(rng, count) for factor in self.factors]
+        return numpy.hstack([part[: min(map(len, parts))] for part in parts])
+
+    def _prefixed_fields(self, prefix: str) -> dict[str, Any]:
+        return {"factors": tuple(factor._prefixed(prefix) for factor in self.factors)}
+
+    def _describe(self) -> str:
+        return f"({' * '.join(factor._describe() for factor in self.factors)})"
+
+    def __repr__(self) -> str:
+        if self._reference is not None:
+            return super().__repr__()
+        return " * ".join(map(repr, self.factors[:4])) + " * ..." * (len(self.factors) > 4)

@@ -1,0 +1,152 @@
+"""The coordinates and the surprise of normal models with unknown noise. See `scaled`."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import sympy as sp
+
+from exact_bayes.exact.lazy import cached_property
+from exact_bayes.exact.roots import square_root
+from exact_bayes.exact.sign import sign
+from exact_bayes.exact.sums import log_sum, plain_sum
+from exact_bayes.mellin import GammaTerm, LogTerm, Transform
+from exact_bayes.models import gram as matrices
+from exact_bayes.models.gram import Gram, Matrix, as_sympy
+from exact_bayes.models.space import (
+    POSITIVE,
+    REAL,
+    Space,
+    Values,
+    coordinate,
+    require_few_variables,
+)
+from exact_bayes.models.surprise import Surprise
+
+if TYPE_CHECKING:
+    pass
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The coordinates: coefficients, then `sigma`, or the upper triangle of a covariance."""
+
+    coefficients: tuple[str, ...]
+    scale: str
+    variables: int | None = None  # None where the scale is a standard deviation
+    labels: tuple[Hashable, ...] = ()
+
+    @cached_property
+    def means(self) -> sp.ImmutableMatrix:
+        column = sp.ImmutableMatrix(list(map(coordinate, self.coefficients)))
+        return column if self.variables is None else column.T
+
+    @cached_property
+    def covariance(self) -> sp.ImmutableMatrix:
+        if self.variables is None:
+            return sp.ImmutableMatrix([coordinate(self.scale) ** 2])
+        return sp.ImmutableMatrix(
+            self.variables,
+            self.variables,
+            lambda i, j: coordinate(f"{self.scale}[{min(i, j) + 1}, {max(i, j) + 1}]"),
+        )
+
+    @cached_property
+    def _triangle(self) -> list[tuple[int, int]]:
+        return [(i, j) for j in range(self.variables or 0) for i in range(j + 1)]
+
+    @cached_property
+    def space(self) -> Space:
+        means = tuple(map(coordinate, self.coefficients))
+        labels = tuple(zip(self.labels, means, strict=False))
+        if self.variables is None:
+            return Space(
+                (*means, coordinate(self.scale)), (REAL,) * len(means) + (POSITIVE,), labels=labels
+            )
+        cells = {(i, j): self.covariance[i, j] for i, j in self._triangle}
+        return Space(
+            (*means, *cells.values()),
+            (REAL,) * len(means) + tuple(POSITIVE if i == j else REAL for i, j in cells),
+            definite=(self.covariance,),
+            labels=labels
+            + tuple(
+                (f"{self.scale}[{j + 1}, {i + 1}]", s) for (i, j), s in cells.items() if i != j
+            ),
+        )
+
+    def log_kernel(self, form: Gram, power: sp.Expr) -> sp.Expr:
+        """Return -(power log det C + trace(C^-1 Q)) / 2, as a formula."""
+        squares = form.formula(self.means)
+        if self.variables is None:
+            sigma = coordinate(self.scale)
+            return -power * sp.log(sigma) - squares[0] / (2 * sigma**2)
+        require_few_variables(self.variables)
+        size = self.covariance.det(method="berkowitz")
+        return -(power * sp.log(size) + (self.covariance.adjugate() * squares).trace() / size) / 2
+
+    def point(self, coefficients: sp.Matrix, covariance: sp.Matrix) -> Values:
+        scales = [covariance[cell] for cell in self._triangle] or [square_root(covariance[0])]
+        return dict(zip(self.space.symbols, [*coefficients, *scales], strict=True))
+
+
+@dataclass(frozen=True)
+class ScaledSurprise(Surprise):
+    """The kernel with `form` and `power`, under the posterior with `posterior` and `dof`."""
+
+    layout: Layout
+    posterior: Gram
+    dof: sp.Expr
+    form: Gram
+    power: sp.Expr
+
+    @property
+    def space(self) -> Space:  # type: ignore[override]
+        return self.layout.space
+
+    @cached_property
+    def kernel(self) -> sp.Expr:
+        return self.layout.log_kernel(self.form, self.power)
+
+    @cached_property
+    def transform(self) -> Transform:
+        # The Bartlett decomposition makes the covariance a product of gamma variables.
+        d, shape, slope = self.layout.variables or 1, self.dof / 2, self.power / 2
+        whole = matrices.pencil_rates(self.posterior.rows, self.form.rows)
+        corner = matrices.pencil_rates(self.posterior.precision, self.form.precision)
+        return Transform.of(
+            [GammaTerm(1, shape - sp.Rational(j, 2), slope) for j in range(d)],
+            [LogTerm(n * shape, n * slope, rate) for rate, n in whole]
+            + [LogTerm(n * (sp.Rational(d, 2) - shape), -n * slope, rate) for rate, n in corner],
+        )
+
+    @cached_property
+    def mode(self) -> Values:
+        return self.profile(self.form.mean)[1]
+
+    @property
+    def concave(self) -> bool:
+        # In the coordinates (B / sigma, 1 / sigma) it is concave, and linear constraints stay so.
+        return self.layout.variables is None
+
+    @cached_property
+    def _least(self) -> sp.Expr:
+        return matrices.determinant(self.form.residual)
+
+    def level_of(self, size: sp.Expr) -> sp.Expr:
+        """The level where det C = size / power^d, and trace(C^-1 Q) is as it is at the mode."""
+        return log_sum([(self.power / 2, self._least / size)])
+
+    def profile(self, coefficients: Matrix) -> tuple[sp.Expr, Values]:
+        """Return the highest level at these coefficients, and the point that reaches it."""
+        squares = self.form.at(coefficients)
+        point = self.layout.point(as_sympy(coefficients), as_sympy(squares) / self.power)
+        return self.level_of(matrices.determinant(squares)), point
+
+    def level(self, point: Values) -> sp.Expr:
+        covariance = self.layout.covariance.xreplace(point) * self.power
+        size, d = covariance.det(method="berkowitz"), covariance.rows
+        if sign(size) == 0:
+            return -sp.oo
+        squares = self.form.formula(self.layout.means.xreplace(point))
+        spread = (covariance.adjugate() * squares).trace() / size
+        return plain_sum([self.level_of(size), self.power * (d - spread) / 2])

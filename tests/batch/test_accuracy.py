@@ -13,6 +13,7 @@ import exact_bayes as eb
 from exact_bayes import batch
 from exact_bayes.batch.moments import as_meant
 from exact_bayes.batch.tails import Law, saddle, series, tabulated
+from exact_bayes.batch.tails.law import leeway
 from exact_bayes.exact.numbers import read_number
 from tests.batch.samples import mixed
 
@@ -137,6 +138,20 @@ def test_the_methods_agree_wherever_they_answer():
             answered = ~np.isnan(found)
             assert answered.sum() > 500
             assert found[answered] == pytest.approx(expected[answered], **DIGITS)
+
+
+@pytest.mark.parametrize("shift", [0, 0.125, 0.5, 1, 2.5])
+def test_the_fixed_contour_holds_on_both_sides_of_the_end_of_its_tables(shift):
+    rng = np.random.default_rng(5)
+    y = 10 ** rng.uniform(-1, 4, 1000)
+    cells = 1 + y * 10 ** rng.uniform(-1, 1.5, (3, 1000))
+    sizes, steepest = np.vstack([cells, cells.sum(axis=0)]), 2 * max(shift, 1 - shift)
+    law = Law(y, np.ones(1000), sizes, (shift, shift, shift, 3 * shift), (1, 1, 1, -1), steepest)
+    with np.errstate(all="ignore"):
+        found, expected = tabulated.log_tail(law), saddle.log_tail(law)
+    answered = ~np.isnan(found + expected)
+    assert answered.sum() > 900
+    assert (abs(found - expected) <= 2e-11 * leeway(expected))[answered].all()
 
 
 def samples(size):

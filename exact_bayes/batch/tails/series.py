@@ -1,5 +1,7 @@
 """Where every size is large, Stirling's series makes Y a mixture of gamma variables."""
 
+from functools import partial
+
 import numpy as np
 
 from exact_bayes.batch.tails import stirling
@@ -7,6 +9,8 @@ from exact_bayes.batch.tails.gamma import log_density, log_upper
 from exact_bayes.batch.tails.law import UNDERFLOW, Law, leeway
 
 _LEAST_SIZE = 10
+# The lengths to try, each with the largest y / size at which it is likely to settle.
+_FEW_TERMS, _MANY_TERMS = ((12, 0.7), (18, 1.4)), ((28, 1.65),)
 _MOST_VALUES = 2**18  # in the arrays for one batch of rows
 _LAST_TERMS = 1e-12  # the most that the last two terms may add, as a share of the smaller tail
 
@@ -48,9 +52,11 @@ def _mixture(law: Law, length: int) -> np.ndarray:
 
 def log_tail(law: Law) -> np.ndarray:
     """Return log P(Y >= y), or NaN where the series does not settle."""
-    length, reach = (12, 0.75) if len(law.shifts) <= 16 else (28, 1.5)
-    least = np.maximum(law.y / (reach + reach * (law.y > UNDERFLOW)), _LEAST_SIZE)
-    chosen = ((law.sizes >= least) | (law.sizes == 0)).all(axis=0)
-    return law.where(
-        chosen, lambda part: _mixture(part, length), _MOST_VALUES // (length + len(law.shifts))
-    )
+    terms, logs = len(law.shifts), np.full_like(law.y, np.nan)
+    least = (law.sizes + 1e300 * (law.sizes == 0)).min(axis=0)
+    ratio = law.y / (least * (1 + 0.8 * (law.y > UNDERFLOW)))
+    for length, reach in _FEW_TERMS if terms <= 16 else _MANY_TERMS:
+        chosen = (least >= _LEAST_SIZE) & (ratio <= reach) & np.isnan(logs)
+        most = _MOST_VALUES // (length + terms)
+        logs = np.fmin(logs, law.where(chosen, partial(_mixture, length=length), most))
+    return logs

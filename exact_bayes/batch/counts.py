@@ -115,7 +115,8 @@ class _Surprise:
             exponents = exponents * self._unit + self._offsets.astype(kind)
         fitted, excess = self._fit(exponents)
         sizes, unit = np.asarray(exponents, float), float(self._unit)
-        return sizes / unit, deviance(sizes, fitted, excess) / unit, excess
+        y = deviance(sizes, fitted, excess)
+        return (sizes, y, excess) if unit == 1 else (sizes / unit, y / unit, excess)
 
     def law(self, counts: np.ndarray) -> tuple[Law, np.ndarray]:
         """Return each row's law, with y NaN if it has none, and each cell's excess over its fit."""
@@ -200,7 +201,8 @@ class CountScan:
                         raise source.blamed(block.start + chosen[row], error) from None
                 found[row] = known[key]
             logs[block] = found.take(places)
-            tallies.append(np.bincount(routes.take(places), minlength=len(ROUTES)))
+            routes = routes.take(places)
+            tallies.append(np.array([np.count_nonzero(routes == r) for r in range(len(ROUTES))]))
             if self.parts:
                 dims[:, block] = own_dims.take(places, axis=1)
 

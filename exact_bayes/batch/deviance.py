@@ -39,7 +39,7 @@ class Fit:
 
     def __call__(self, exponents: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the fitted values, and the exponents' excess over them."""
-        margins = np.stack([exponents[cells].sum(axis=0) for cells in self._margins])
+        margins = np.stack([exponents.take(cells, 0).sum(axis=0) for cells in self._margins])
         whole = np.maximum(exponents.sum(axis=0) * self.multiple, 1)
         fitted = margins[self._left] * margins[self._right]
         fitted *= self._coefficients
@@ -56,15 +56,17 @@ def deviance(observed: np.ndarray, fitted: np.ndarray, excess: np.ndarray) -> np
     >>> deviance(*np.array([[[0.0]], [[3.0]], [[-3.0]]])).tolist()
     [3.0]
     """
-    fitted = np.maximum(fitted, 1e-300)
-    v = excess / (observed + fitted)
+    fitted = fitted + 1e-300
+    v = observed + fitted
+    np.divide(excess, v, out=v)
     square = v * v
     near = horner(_ATANH, square)
     near *= square
     near *= observed
     near += excess
     near *= v
-    far = np.log1p(np.maximum(excess / fitted, 2.0**-53 - 1))
+    far = np.divide(excess, fitted, out=fitted)
+    np.log1p(far.clip(2.0**-53 - 1, np.inf, out=far), out=far)
     far *= observed
     far -= excess
     close = square < 0.01

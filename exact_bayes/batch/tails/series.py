@@ -15,9 +15,14 @@ _MOST_VALUES = 2**18  # in the arrays for one batch of rows
 _LAST_TERMS = 1e-12  # the most that the last two terms may add, as a share of the smaller tail
 
 
+def _present(law: Law) -> np.ndarray:
+    """Return the sizes, with infinity for the terms that are left out."""
+    return law.sizes if law.sizes.min() > 0 else np.where(law.sizes > 0, law.sizes, np.inf)
+
+
 def _weights(law: Law, length: int) -> np.ndarray:
     """Return the coefficients of z^-j in the exponential of the terms' sum, for j from 0."""
-    inverse = (law.sizes > 0) / np.maximum(law.sizes, _LEAST_SIZE)
+    inverse = 1 / _present(law)
     slopes = stirling.slopes(law, inverse, np.empty((length, len(law.y))))
     weights = np.empty((length + 1, len(law.y)))
     weights[0] = 1
@@ -53,7 +58,7 @@ def _mixture(law: Law, length: int) -> np.ndarray:
 def log_tail(law: Law) -> np.ndarray:
     """Return log P(Y >= y), or NaN where the series does not settle."""
     terms, logs = len(law.shifts), np.full_like(law.y, np.nan)
-    least = (law.sizes + 1e300 * (law.sizes == 0)).min(axis=0)
+    least = _present(law).min(axis=0)
     ratio = law.y / (least * (1 + 0.8 * (law.y > UNDERFLOW)))
     for length, reach in _FEW_TERMS if terms <= 16 else _MANY_TERMS:
         chosen = (least >= _LEAST_SIZE) & (ratio <= reach) & np.isnan(logs)

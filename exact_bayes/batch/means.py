@@ -20,7 +20,8 @@ from exact_bayes.exact.sign import as_float
 from exact_bayes.fbst.named import means as single_tests
 from exact_bayes.models.normal import Normal, NormalSurprise
 from exact_bayes.models.samples import Summary
-from exact_bayes.models.scaled import NormalGamma, ScaledSurprise
+from exact_bayes.models.scaled import NormalGamma
+from exact_bayes.models.scaled_surprise import ScaledSurprise
 
 _BLOCK = 2**19  # observations
 _MOST_ROWS = 2**15

@@ -105,7 +105,7 @@ def cases():
         )
     sides = rng.multinomial(100, [0.36, 0.48, 0.16], (30, 2))
     yield Case(
-        "& of 30 two-way |",
+        "an and of 30 two-way ors",
         lambda: eb.conjunction(eb.hardy_weinberg(a) | eb.hardy_weinberg(b) for a, b in sides).value,
     )
     sympy = {"import sympy": python("-c", "import sympy")}

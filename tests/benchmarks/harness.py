@@ -65,7 +65,7 @@ def correct_digits(result, expected):
 def seconds(value):
     for unit, size in (("s", 1), ("ms", 1e-3), ("µs", 1e-6)):
         if value >= size:
-            return f"{value / size:.3g} {unit}"
+            return f"{float(f'{value / size:.3g}'):g} {unit}"
     return f"{value / 1e-9:.3g} ns"
 
 
@@ -95,8 +95,8 @@ def measure(case):
         seconds(ours / case.items),
         seconds(first / case.items),
         correct_digits(result, case.expected),
-        f"{peak_memory(case.ours) / 1e6:.2g} MB" if ours < 2 else "",
+        f"{peak_memory(case.ours) / 1e6:.3g} MB" if ours < 2 else "",
         "; ".join(peers),
-        f"{ratio:.3g}" if ratio else "",
+        f"{float(f'{ratio:.3g}'):,g}" if ratio else "",
         verdict,
     )

@@ -1,6 +1,7 @@
 """What lets a result stand in for its value: `float`, `round`, format specs and comparisons."""
 
-from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal
+import re
+from decimal import Decimal
 from typing import Any
 
 import sympy as sp
@@ -12,7 +13,7 @@ from exact_bayes.exact.limits import MAX_DIGITS
 from exact_bayes.exact.numbers import read_number
 from exact_bayes.exact.precision import bits_for, working
 from exact_bayes.exact.sign import compare
-from exact_bayes.fbst.digits import error_of, sure_float
+from exact_bayes.fbst.digits import error_of, has_digits, sure_float
 
 
 class ActsAsNumber:
@@ -50,18 +51,20 @@ class ActsAsNumber:
         return round(float(self), places)
 
     def __format__(self, spec: str) -> str:
-        """Format the sure digits. A spec that asks for more gets them, if the method has them."""
-        if not spec:
-            return repr(self.value)
-        asked = "".join(filter(str.isdigit, spec.partition(".")[2]))
-        digits = min(MAX_DIGITS, max(self.digits, int(asked or 0) + 3))
-        value = sure_float(self._ball(digits), digits)
-        if digits <= 15 and (float(value) > 1e-300 or not value):
-            return format(float(repr(value)), spec)
-        return format(
-            Context(MAX_DIGITS, Emin=MIN_EMIN, Emax=MAX_EMAX).create_decimal(Decimal(repr(value))),
-            spec,
-        )
+        """Format with as many digits as the spec asks for, but with none that the method lacks."""
+        layout, asked, kind = re.fullmatch(r"(.*?)(?:\.(\d+))?([eEfFgG%]?)", spec).groups()  # type: ignore[union-attr]
+        if not asked and not kind:
+            return format(repr(self.value), layout)
+        places = int(asked or 6)
+        digits = min(MAX_DIGITS, max(self.digits, places + 3))
+        known = self._ball(digits)
+        text = Decimal(repr(sure_float(known, digits)))
+        if not has_digits(known, digits):
+            _, sure, last = text.as_tuple()
+            most = {"f": -int(last), "%": -int(last) - 2, "e": len(sure) - 1}
+            places = max(0, min(places, most.get(kind.lower(), len(sure))))
+        fits_a_float = digits <= 15 and (text > Decimal("1e-300") or not text)
+        return format(float(text) if fits_a_float else text, f"{layout}.{places}{kind}")
 
     def _against(self, other: Any) -> int:
         """The sign of self - other. A number equals the result if it is its `value` or `float`."""

@@ -208,3 +208,10 @@ def test_threads_and_the_global_precision_change_nothing():
     with mpmath.workdps(3), ThreadPoolExecutor(4) as pool:
         assert list(pool.map(work, precisions)) == in_sequence
         assert mpmath.mp.dps == 3
+
+
+def test_a_format_spec_never_pads_a_sampled_value():
+    x = np.random.default_rng(0).normal(1, 1, 2000)
+    ev = eb.evalue(eb.Draws({"x": x}, log_density=lambda x: -((x - 1) ** 2) / 2), "x = 0")
+    assert f"{ev:.6f}" == f"{ev:g}" == str(ev.value) and len(str(ev.value)) == 4
+    assert f"{ev:>6.1f}" == "   0.3" and f"{ev:.4%}" == f"{round(100 * float(ev))}%"

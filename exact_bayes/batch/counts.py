@@ -25,7 +25,7 @@ from exact_bayes.models.posterior import call_text
 from exact_bayes.models.reference import known_name
 
 _BLOCK = 3 * 2**18  # counts in a block, within which repeats are found
-_CHUNK = 2**16  # counts that are computed together
+_CHUNK = 2**18  # counts that are computed together; fewer would leave threads waiting on the GIL
 
 #: Some of the rows, their counts in the cells that stay, the model, and those cells in the input.
 Part = tuple[np.ndarray | slice, np.ndarray, Factorisation, Sequence[int]]

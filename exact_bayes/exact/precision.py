@@ -1,7 +1,7 @@
 """Working precision without shared state.
 
-FLINT keeps one precision for the whole process, so ball arithmetic runs under one lock. mpmath
-gets a private context in each thread, and `mp.dps` is never read or set.
+FLINT keeps one precision for the whole process, so ball arithmetic runs under one lock. Only
+mpmath's stateless routines are called, so `mp.dps` is never read or set.
 """
 
 import math
@@ -11,12 +11,9 @@ from contextlib import contextmanager
 
 import flint
 from mpmath import libmp
-from mpmath.ctx_mp import MPContext
 from sympy import Float, Rational
 
 LOCK = threading.RLock()  # also held around SymPy's evalf, which uses mpmath's global context
-
-_private = threading.local()
 
 
 def bits_for(digits: int) -> int:
@@ -34,15 +31,6 @@ def working(bits: int) -> Iterator[None]:
             yield
         finally:
             flint.ctx.prec = before
-
-
-@contextmanager
-def mp_context(bits: int) -> Iterator[MPContext]:
-    """Yield this thread's own mpmath context, at `bits` bits."""
-    if not hasattr(_private, "context"):
-        _private.context = MPContext()
-    with _private.context.workprec(bits):
-        yield _private.context
 
 
 def to_fmpq(number: Rational) -> flint.fmpq:

@@ -4,6 +4,7 @@ import subprocess
 import sys
 from functools import reduce
 from operator import and_
+from pathlib import Path
 
 import numpy as np
 from scipy.special import xlogy
@@ -115,6 +116,17 @@ def cases():
     yield Case(
         "a new process: the evalue command",
         python("-m", "exact_bayes", "evalue", "hardy-weinberg", "5,5,10"),
+        sympy,
+    )
+    yield Case(
+        "a new process: the split command",
+        python("-m", "exact_bayes", "split", "0.2", "0.9", "0.025"),
+        sympy,
+    )
+    page = Path(__file__).parents[2] / "docs" / "paper-theory-change.md"
+    yield Case(
+        "a new process: the check command, on a paper",
+        python("-m", "exact_bayes", "check", page),
         sympy,
     )
     yield Case("a new process: python -m exact_bayes", python("-m", "exact_bayes"), sympy)

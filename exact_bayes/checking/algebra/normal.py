@@ -70,7 +70,6 @@ class Algebra:
         self.sums = Sums(self)
         self.rank = rank or {}
         self.known: dict[Term, Ratio] = {}
-        self.used_equations = False
         self._opaque: dict[tuple[str, object], list[tuple[list[Ratio], Ratio]]] = {}
         self._everywhere = [premise for premise in listed if premise.op == "every"]
         self._assumed: set[Term] = set()
@@ -132,7 +131,6 @@ class Algebra:
             circular = self._depends(rest.atoms | slope.atoms, atom)
             if ring.terms[atom].free and not circular and facts.show(slope, "!="):
                 ring.add_rule(atom, 1, -rest / slope)
-                self.used_equations = True
                 if atom in facts.integers:
                     facts.add(Constraint("integer", (), -rest / slope))
                 return

@@ -89,9 +89,10 @@ def bracket(f: Callable[[arb], arb], start: arb) -> tuple[arb, arb]:
     """Step out from `start` until the increasing function `f` changes sign."""
     stride = arb(-1 if f(start) > 0 else 1)
     for _ in range(64):
-        if f(start + stride) * stride > 0:
+        ahead = f(start + stride) * stride
+        if ahead > 0:
             return start - stride / 4, start + stride
-        if f(start + stride) * stride < 0:
+        if ahead < 0:
             start += stride
         stride *= 2
     raise UndecidedError("No root was found in any bracket.")

@@ -57,7 +57,7 @@ def _of_scaled(model: Scaled, weights: Values) -> Law | None:
     residual, dof = as_sympy(gram.residual), model._dof - (layout.variables or 1) + 1
     if set(weights) <= set(layout.means):
         row = sp.Matrix([[weights.get(symbol, 0) for symbol in layout.means]])
-        spread = as_sympy(matrices.solve(gram.precision, matrices.identity(gram.size)))
+        spread = as_sympy(matrices.inverse(gram.precision))
         spread = residual * spread[0] if layout.variables else spread * residual[0]
         return _student(row.dot(list(as_sympy(gram.mean))), (row * spread * row.T)[0], dof)
     (symbol, *others), diagonal = weights, list(layout.covariance.diagonal())

@@ -1,6 +1,5 @@
 """Posterior masses: the probability of a hypothesis, its evidence value, and the discrepancy."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -21,15 +20,10 @@ from exact_bayes.fbst.hypotheses import Claim
 from exact_bayes.fbst.measured import Measured
 from exact_bayes.fbst.truth import Tail
 from exact_bayes.models.discrete import Discrete
-from exact_bayes.models.posterior import Posterior
-from exact_bayes.models.product import Product
+from exact_bayes.models.product import product_of
 
 if TYPE_CHECKING:
     from exact_bayes.exact.formula import Statement
-
-
-def _joint(models: Sequence[Posterior]) -> Posterior:
-    return Product(models) if len(models) > 1 else models[0]
 
 
 class Probability(Measured):
@@ -130,7 +124,7 @@ class EvidenceValue(Probability):
 
         if not sign(self.nu):
             return super()._computed(bits)
-        model = _joint(self.posterior._factors)
+        model = product_of(self.posterior._factors)
         constants = list(map(log_normaliser, self.posterior._factors))
         offsets = (-factor._offset for factor in self.posterior._factors)
         level = plain_sum([log_sum([(sp.S.One, self.nu)]), *offsets, *(c for c, _ in constants)])

@@ -25,7 +25,7 @@ from exact_bayes.fbst.optimum.found import Optimum
 from exact_bayes.fbst.standardised import standardised
 from exact_bayes.fbst.truth import Tail, Truth
 from exact_bayes.models.posterior import Posterior
-from exact_bayes.models.product import Product
+from exact_bayes.models.product import product_of
 
 
 class EValue(ActsAsNumber, Displayed):
@@ -168,7 +168,7 @@ class EValue(ActsAsNumber, Displayed):
         if isinstance(self._hypothesis, Claim):
             return self._hypothesis.posterior
         models = list(self._evaluation.models.values())
-        return Product(models) if len(models) > 1 else models[0]
+        return product_of(models)
 
     @property
     def method(self) -> str:

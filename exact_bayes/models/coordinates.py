@@ -15,7 +15,7 @@ from exact_bayes.exact.sign import compare
 from exact_bayes.models.boundary import limit, substituted, value_at
 from exact_bayes.models.posterior import Posterior, Reference, call_text
 from exact_bayes.models.reference import known_name
-from exact_bayes.models.space import REAL, Bounds, Space, Values, coordinate, rewritten
+from exact_bayes.models.space import REAL, Bounds, Space, Values, coordinate, last_cells, rewritten
 
 if TYPE_CHECKING:
     from numpy import ndarray
@@ -72,7 +72,7 @@ class Reparameterised(Posterior):
     @cached_property
     def _last_cells(self) -> Values:
         cells = (c for c in self._base._space.simplices if c[-1] in self._replaced)
-        return {c[-1]: 1 - sp.Add(*c[:-1]) for c in cells}
+        return last_cells(cells)
 
     @cached_property
     def _jacobian(self) -> sp.Expr:

@@ -63,6 +63,10 @@ def solve(matrix: Sequence[Row], right: Sequence[Row]) -> Matrix:
     return [row[len(matrix) :] for row in reduced]
 
 
+def inverse(matrix: Sequence[Row]) -> Matrix:
+    return solve(matrix, identity(len(matrix)))
+
+
 def _pivots(matrix: Sequence[Row]) -> Iterator[Scalar]:
     """Yield the D of L D L' for a symmetric matrix, of exact scalars or of balls."""
     rows = [row[i:] for i, row in enumerate(matrix)]

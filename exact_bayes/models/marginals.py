@@ -15,7 +15,7 @@ from exact_bayes.models.dirichlet import Beta, Dirichlet
 from exact_bayes.models.gram import Matrix, as_sympy
 from exact_bayes.models.normal import MultivariateNormal, Normal
 from exact_bayes.models.posterior import Posterior
-from exact_bayes.models.product import Product
+from exact_bayes.models.product import Product, product_of
 from exact_bayes.models.scaled import LinearModel, Scaled
 from exact_bayes.models.space import POSITIVE, REAL
 
@@ -67,7 +67,7 @@ def closed_marginal(model: Posterior, kept: Kept) -> Posterior | None:
 def _of_product(model: Product, kept: Kept) -> Posterior | None:
     shares = ((factor, [s for s in kept if s in factor.symbols]) for factor in model.factors)
     parts = [_marginal(factor, own) for factor, own in shares if own]
-    return Product(parts) if len(parts) > 1 else parts[0]
+    return product_of(parts)
 
 
 @closed_marginal.register
@@ -83,10 +83,6 @@ def _block(model: Posterior, kept: Kept, mean: Matrix, spread: Matrix) -> tuple[
     """The rows of a mean, and the block of a covariance, that belong to the kept coordinates."""
     places = [model.symbols.index(symbol) for symbol in kept]
     return [mean[i] for i in places], [[spread[i][j] for j in places] for i in places]
-
-
-def _inverse(matrix: Matrix) -> Matrix:
-    return matrices.solve(matrix, matrices.identity(len(matrix)))
 
 
 @closed_marginal.register
@@ -117,11 +113,14 @@ def _of_scaled(model: Scaled, kept: Kept) -> Posterior | None:
             matrices.scaled(gram.residual, 1 / gram.rows[0][0]),
         )
     else:
-        mean, spread = gram.mean, matrices.scaled(_inverse(gram.precision), gram.residual[0][0])
+        mean, spread = (
+            gram.mean,
+            matrices.scaled(matrices.inverse(gram.precision), gram.residual[0][0]),
+        )
     if scales and (layout.variables or not means):
         return None
     mean, spread = _block(model, means, mean, spread)
-    precision = as_sympy(_inverse(spread))
+    precision = as_sympy(matrices.inverse(spread))
     if not scales:
         shift = sp.Matrix(means) - as_sympy(mean)
         density = (1 + (shift.T * precision * shift)[0]) ** (-(dof + len(means)) / 2)

@@ -111,7 +111,7 @@ class _KnownNoise(Posterior):
 
     @property
     def _covariance(self) -> Matrix:
-        return matrices.solve(self._gram.precision, matrices.identity(self._gram.size))
+        return matrices.inverse(self._gram.precision)
 
     @cached_property
     def log_density(self) -> sp.Expr:
@@ -199,7 +199,7 @@ class MultivariateNormal(_KnownNoise):
     def __init__(self, mean: object, covariance: object, names: object = None) -> None:
         centre = matrices.read_column(values_of(mean), "the mean")
         spread = matrices.read_definite(covariance, len(centre), "the covariance")
-        precision = matrices.solve(spread, matrices.identity(len(centre)))
+        precision = matrices.inverse(spread)
         self._build(
             _form=Gram.of(precision, centre, [[ZERO]]),
             _names=read_names(names, mean, len(centre), "mu"),

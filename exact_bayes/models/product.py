@@ -1,7 +1,7 @@
 """The product of independent models."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 import sympy as sp
@@ -139,3 +139,8 @@ class Product(Posterior):
         if self._reference is not None:
             return super().__repr__()
         return " * ".join(map(repr, self.factors[:4])) + " * ..." * (len(self.factors) > 4)
+
+
+def product_of(models: Sequence[Posterior]) -> Posterior:
+    """Return one model as it is, and several as their product."""
+    return Product(models) if len(models) > 1 else models[0]

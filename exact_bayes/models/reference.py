@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import sympy as sp
 
 from exact_bayes.exact.linear import row_reduce, scalar, to_expr
-from exact_bayes.models.space import Space
+from exact_bayes.models.space import Space, last_cells
 
 #: The names of the uninformative priors and references, by each spelling that is accepted.
 SPELLINGS = {
@@ -33,7 +33,7 @@ def fit(density: sp.Expr, basis: Sequence[sp.Expr], space: Space) -> list[sp.Exp
     >>> fit(1 / sp.sqrt(p - p**2), [sp.log(p), sp.log(1 - p)], Space((p,), (UNIT,)))
     [-1/2, -1/2]
     """
-    last = {cells[-1]: 1 - sp.Add(*cells[:-1]) for cells in space.simplices}
+    last = last_cells(space.simplices)
     free = [symbol for symbol in space.symbols if symbol not in last]
     # Only derivatives are compared, so the branch of each logarithm does not matter.
     logs = [f.xreplace(last) for f in (*basis, sp.expand_log(sp.log(density), force=True))]

@@ -90,7 +90,7 @@ class Scaled(Posterior):
         import numpy as np
 
         gram, d = self._gram, self._layout.variables or 1
-        spread = matrices.solve(gram.precision, matrices.identity(gram.size))
+        spread = matrices.inverse(gram.precision)
         mean, rows, columns = (
             np.array([list(map(float, row)) for row in m])
             for m in (gram.mean, spread, gram.residual)

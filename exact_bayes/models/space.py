@@ -138,6 +138,11 @@ class Space:
         ) and all(sign(condition.xreplace(point)) >= 0 for condition in self.conditions)
 
 
+def last_cells(simplices: Iterable[tuple[sp.Symbol, ...]]) -> Values:
+    """Return the last cell of each simplex, as 1 less the others."""
+    return {cells[-1]: 1 - sp.Add(*cells[:-1]) for cells in simplices}
+
+
 def rewritten(statement: "Statement", change: Values | Callable[[sp.Expr], sp.Expr]) -> "Statement":
     """Return a statement with its symbols replaced, or with a function applied to each side."""
     from exact_bayes.exact.formula import Relation

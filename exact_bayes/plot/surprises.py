@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import numpy as np
-import sympy as sp
 
 from exact_bayes.exact.arrays import compiled
 from exact_bayes.exact.errors import InputError
@@ -12,7 +11,8 @@ from exact_bayes.exact.sign import as_float
 from exact_bayes.fbst import EValue
 from exact_bayes.models.boundary import substituted
 from exact_bayes.models.posterior import Posterior
-from exact_bayes.models.product import Product
+from exact_bayes.models.product import product_of
+from exact_bayes.models.space import last_cells
 from exact_bayes.plot.axes import axes_for, expect, literal
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ def _model(result: EValue) -> Posterior:
         raise InputError(
             "This figure needs a density that is a formula, and not draws or a partition."
         )
-    return Product(factors) if len(factors) > 1 else factors[0]
+    return product_of(factors)
 
 
 def _excess(result: EValue, model: Posterior) -> Callable[[np.ndarray], np.ndarray]:
@@ -87,7 +87,7 @@ def posterior(result: EValue, ax: "Axes | None" = None) -> "Axes":
             f"A posterior can be drawn in one or two dimensions, and this has {model.dim}. Draw a "
             f"marginal()."
         )
-    last = {cells[-1]: 1 - sp.Add(*cells[:-1]) for cells in model._space.simplices}
+    last = last_cells(model._space.simplices)
     free = [i for i, symbol in enumerate(model.symbols) if symbol not in last]
     symbols, best = [model.symbols[i] for i in free], _best(result, model)
     window = _window(model, best)

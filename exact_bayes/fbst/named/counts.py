@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import sympy as sp
@@ -25,7 +26,7 @@ from exact_bayes.fbst.optimum.found import Optimum
 from exact_bayes.fbst.result import EValue, answered
 from exact_bayes.models.dirichlet import NAMED_ALPHAS, Beta, Dirichlet, SimplexSurprise
 from exact_bayes.models.posterior import Posterior
-from exact_bayes.models.product import Product
+from exact_bayes.models.product import product_of
 from exact_bayes.models.reference import known_name
 
 if TYPE_CHECKING:
@@ -163,11 +164,6 @@ def with_default_reference(posterior: Posterior, prior: object, reference: objec
     return posterior.with_reference(prior if reference is None else reference)
 
 
-def product_of(models: Sequence[Posterior]) -> Posterior:
-    """Return one model as it is, and several as their product."""
-    return Product(models) if len(models) > 1 else models[0]
-
-
 @dataclass(frozen=True)
 class CountTest:
     """A test of a factorisation on counts. `counts` are the input's, in its own order."""
@@ -251,19 +247,10 @@ class CountTest:
                 "The table is sparse: H expects few observations in many cells. The e-value is "
                 f"right, but can be blind there, and sev is not calibrated. {self.remedy}",
             )
-        source = _Writer(self.write, posterior)
+        source = partial(self.write, posterior.symbols)
         return answered(
             Claim(posterior, self.text, source, optimum, None, notes, self.dropped, sparse), wanted
         )
-
-
-@dataclass(frozen=True)
-class _Writer:
-    write: Callable[[Sequence[sp.Expr]], "Statement"]
-    posterior: Posterior
-
-    def __call__(self) -> "Statement":
-        return self.write(self.posterior.symbols)
 
 
 def equations(pairs: Any) -> "Statement":

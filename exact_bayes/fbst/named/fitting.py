@@ -15,12 +15,13 @@ from exact_bayes.exact.names import find_name
 from exact_bayes.exact.numbers import is_collection, labelled, read_digits
 from exact_bayes.exact.sign import sign
 from exact_bayes.fbst.hypotheses import Claim
-from exact_bayes.fbst.named.counts import equations, product_of, with_default_reference
+from exact_bayes.fbst.named.counts import equations, with_default_reference
 from exact_bayes.fbst.optimum.found import Optimum
 from exact_bayes.fbst.result import EValue, answered
 from exact_bayes.models import gram as matrices
 from exact_bayes.models.gram import Matrix, as_sympy
 from exact_bayes.models.posterior import Posterior
+from exact_bayes.models.product import product_of
 from exact_bayes.models.reference import known_name
 from exact_bayes.models.samples import Sample, as_summary, read_sample
 from exact_bayes.models.scaled import LinearModel, NormalGamma, NormalWishart, Scaled

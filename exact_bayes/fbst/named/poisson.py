@@ -20,11 +20,12 @@ from exact_bayes.exact.numbers import (
 from exact_bayes.exact.sign import sign
 from exact_bayes.exact.sums import plain_sum
 from exact_bayes.fbst.hypotheses import Claim
-from exact_bayes.fbst.named.counts import equations, product_of, read_cell, with_default_reference
+from exact_bayes.fbst.named.counts import equations, read_cell, with_default_reference
 from exact_bayes.fbst.optimum.found import Optimum
 from exact_bayes.fbst.result import EValue, answered
 from exact_bayes.models.dirichlet import MAX_CELLS
 from exact_bayes.models.gamma import NAMED_SHAPES, Gamma, GammaSurprise
+from exact_bayes.models.product import product_of
 from exact_bayes.models.reference import known_name
 
 Group = tuple[int, sp.Expr]  # the events, and the exposure

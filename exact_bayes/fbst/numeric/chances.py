@@ -22,7 +22,8 @@ from exact_bayes.models import marginals
 from exact_bayes.models.discrete import Discrete
 from exact_bayes.models.draws import Draws
 from exact_bayes.models.posterior import Posterior
-from exact_bayes.models.product import Product
+from exact_bayes.models.product import Product, product_of
+from exact_bayes.models.space import last_cells
 
 _TRUE, _FALSE = AllOf(()), AnyOf(())
 
@@ -135,7 +136,7 @@ def chance(models: Sequence[Posterior], statement: Statement) -> Chance:
         pairs = zip(places, first.probabilities, strict=True)
         return _known(sp.Add(*(mass for place, mass in pairs if holds_at(statement, place))))
     simplices = [cells for model in models for cells in model._space.simplices]
-    last = {cells[-1]: 1 - sp.Add(*cells[:-1]) for cells in simplices}
+    last = last_cells(simplices)
     atoms = any(isinstance(model, Draws) for model in models)
     statement = _with_volume(statement, None if atoms else last)
     if statement in (_TRUE, _FALSE):
@@ -155,7 +156,7 @@ def chance(models: Sequence[Posterior], statement: Statement) -> Chance:
     if reduced := laws.one_statistic(used, statement):
         return _by_law(*reduced)
     parts = [narrowed(model, mentioned) for model in used]
-    joint = Product(parts) if len(parts) > 1 else parts[0]
+    joint = product_of(parts)
     return Chance(lambda bits: mass_of(joint, marked(joint, statement), bits))
 
 

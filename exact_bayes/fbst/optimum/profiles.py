@@ -71,7 +71,7 @@ def _conditional(
         return mean, residual
     chosen = [[ONE if i == k else ZERO for k in kept] for i in range(form.size)]
     spread = matrices.solve(form.precision, chosen)
-    weight = matrices.solve([spread[k] for k in kept], matrices.identity(len(kept)))
+    weight = matrices.inverse([spread[k] for k in kept])
     shift = sp.Matrix([symbols[k] - mean[k] for k in kept])
     best = mean + as_sympy(matrices.product(spread, weight)) * shift
     return best, residual + (shift.T * as_sympy(weight) * shift)[0]

@@ -12,6 +12,7 @@ import sympy as sp
 from exact_bayes.checking import worker
 from exact_bayes.checking.budget import Budget
 from exact_bayes.checking.language.lowering import Lowering
+from exact_bayes.data.columns import is_instance
 from exact_bayes.exact.errors import InputError, LimitError
 from exact_bayes.exact.formula.reading.formulas import Scope
 from exact_bayes.exact.formula.symbolic import NoExpression, from_sympy, to_sympy
@@ -45,7 +46,7 @@ def _exact(value: sp.Expr) -> Term:
 
 def computed_term(value: Any, what: str) -> Term:
     """Return a computed number as a term. One that is known only roughly becomes a ball."""
-    if hasattr(value, "error") and hasattr(value, "exact"):  # an e-value
+    if is_instance(value, "exact_bayes.fbst.numeric_result", "NumericResult"):
         if value.exact is not None:
             return _exact(value.exact)
         centre = _binary(value.value)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 from typing import Any
 
 from exact_bayes.checking.decide import decide
@@ -23,7 +24,7 @@ _MOST_REGULAR_EVENTS = 8
 
 def as_list(given: Any) -> list[Any]:
     """Return one statement, or several, as a list. Blank text is skipped."""
-    if hasattr(given, "items") and not hasattr(given, "to_numpy"):
+    if isinstance(given, Mapping):
         raise InputError('Premises are statements, as in ["x > 0", "n integer"], not a mapping.')
     sources = [] if given is None else list(given) if is_collection(given) else [given]
     lines = (s.splitlines() if isinstance(s, str) and s is given else [s] for s in sources)
@@ -63,13 +64,13 @@ def _verdict(session: Session, claim: Any, premises: list[Any]) -> Verdict:
         raise InputError(
             f"The claim {text:.200} is never defined: {session.why_undefined(formula)}."
         )
-    verdict = session.verdict(text, formula, outcome)
     tree = session.last_tree
     if tree and (tree.kind, tree.value) == ("chain", "≈"):
+        verdict = session.verdict(text, formula, outcome, is_rounding=True)
         return session.with_figures(
             verdict, *((session.number(side), side) for side in tree.children)
         )
-    return verdict
+    return session.verdict(text, formula, outcome)
 
 
 def _every_atom_possible(premises: list[Term]) -> list[Term]:

@@ -31,6 +31,7 @@ from exact_bayes.exact.precision import LOCK
 _IN_PROCESS_SECONDS = 1.5
 _FIRST_SLICE = 0.05  # the nonlinear solver's first allowance, which then grows
 _DEPTH = 4
+_TIMED_OUT = "the time ran out"
 _PIECEWISE_RATIONAL = {"P", "event", "abs", *RATIONAL}
 _NO_EVENTS = Encoding("", var, [], {})  # type: ignore[arg-type]
 
@@ -172,8 +173,7 @@ class _Decision:
                     point = simpler
             return refutation(self.goal, self.pared(point), self.events, self.budget.roomy)
         except OutOfTime:
-            outcome = None
-            self.tried["the time ran out"] = None
+            return Outcome("undecided", self.reasons(terms), stopped_by=_TIMED_OUT)
         except (TooHard, LimitError):
             outcome = None
         return outcome or Outcome("undecided", self.reasons(terms))
@@ -207,7 +207,7 @@ def decide(problem: Problem, seconds: float) -> Outcome:
     Bounded steps run here. If they do not settle it, a child process, which can be killed, goes on.
     """
     whole = Budget(seconds)
-    outcome = Outcome("undecided", ("the time ran out",))
+    outcome = Outcome("undecided", stopped_by=_TIMED_OUT)
     if LOCK.acquire(timeout=min(seconds / 4, _IN_PROCESS_SECONDS)):  # another thread may keep it
         try:
             outcome = _Decision(problem, Budget(min(whole.left, _IN_PROCESS_SECONDS))).run()
@@ -215,11 +215,8 @@ def decide(problem: Problem, seconds: float) -> Outcome:
             LOCK.release()
     if outcome.status != "undecided" or whole.left <= 0:
         return outcome
-    cause = "the time ran out"
     try:
-        if decided := worker.run(_decide_apart, (problem,), whole.left):
-            return decided
+        decided = worker.run(_decide_apart, (problem,), whole.left)
     except worker.ChildFailed as failure:
-        cause = str(failure)
-    tried = [method for method in outcome.methods if method != "the time ran out"]
-    return replace(outcome, methods=(*tried, cause))
+        return replace(outcome, stopped_by=str(failure))
+    return decided or replace(outcome, stopped_by=_TIMED_OUT)

@@ -198,7 +198,7 @@ class _Run:
             if self.stated and divides_both_sides(*session.prepared(self.stated[-1].term, claim)):
                 earlier = [self.stated[-1].term]
             self.stated = []
-        verdict = judge_step(session, text, claim, earlier)
+        verdict = judge_step(session, text, claim, earlier, is_rounding=op == "≈")
         if op == "≈":
             verdict = session.with_figures(
                 verdict, (left.term, left.tree), (right.term, right.tree)

@@ -50,6 +50,8 @@ class Outcome:
     failing: Term | None = None
     sides: tuple[sp.Expr, ...] = ()
     recoding: Recoding = field(default_factory=Recoding)
+    #: What cut the search short, such as the time limit.
+    stopped_by: str | None = None
 
     def under(self, recoding: Recoding) -> Outcome:
         """Complete the tables of a network. The model of a small one lists its atoms instead."""

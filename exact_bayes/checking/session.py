@@ -228,19 +228,24 @@ class Session(Scope):
             self.premises
         )
 
-    def verdict(self, text: str, claim: Term, outcome: Outcome) -> Verdict:
-        """Return the verdict, with notes on how the claim was read."""
+    def verdict(
+        self, text: str, claim: Term, outcome: Outcome, *, is_rounding: bool = False
+    ) -> Verdict:
+        """Return the verdict, with notes on how the claim was read.
+
+        A claim that `is_rounding` was typed with `≈`, so its two bounds are not shown as parts.
+        """
         notes = [
             f"{name} is read as the constant {_CONSTANT_NOTES[name]}"
             for name in sorted(self.constants_read)
         ]
         if outcome.status == "refuted":
+            if outcome.sides and outcome.failing and claim.op in ("and", "or") and not is_rounding:
+                notes.append(f"the part that fails: {outcome.failing}")
             notes += self._hints(claim, outcome)
         return verdict_of(text, outcome, notes)
 
     def _hints(self, claim: Term, outcome: Outcome) -> Iterable[str]:
-        if outcome.sides and outcome.failing and claim.op in ("and", "or"):
-            yield f"the part that fails: {outcome.failing}"
         for name in sorted(claim.free):
             if len(name) > 1 and set(name) <= claim.free:
                 yield f"{name} is read as one symbol; for the product, write {'*'.join(name)}"
@@ -259,9 +264,11 @@ class Session(Scope):
             return verdict
         printed, value = found
         figure, truncated = rounding_note(printed, self.prepared(value)[0], 1)
-        notes = [note for note in verdict.notes if not note.startswith("the part")]
-        notes += [f"it rounds to {figure}"] * bool(figure)
-        notes += ["the printed figure is truncated, not rounded"] * truncated
+        notes = list(verdict.notes)
+        if figure:
+            notes.append(f"it rounds to {figure}")
+        if truncated:
+            notes.append("the printed figure is truncated, not rounded")
         sides = verdict.sides and (verdict.sides[0], printed.value)
         return replace(
             verdict, sides=sides if value is left[0] else sides[::-1], notes=tuple(notes)

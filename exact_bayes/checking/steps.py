@@ -44,7 +44,13 @@ def divides_both_sides(before: Term, after: Term) -> bool:
 
 
 def judge_step(
-    session: Session, text: str, claim: Term, earlier: Sequence[Term], more: Sequence[Term] = ()
+    session: Session,
+    text: str,
+    claim: Term,
+    earlier: Sequence[Term],
+    more: Sequence[Term] = (),
+    *,
+    is_rounding: bool = False,
 ) -> Verdict:
     """Decide a claim where the `earlier` terms are defined and the premises, with `more`, hold."""
     claim, *rest = session.prepared(claim, *earlier, *more)
@@ -70,4 +76,4 @@ def judge_step(
     if domain and domain.status != "proved" and outcome.status == "proved":
         reason = f"it holds where it is defined, but {all_of(*needs)} was not shown"
         return Verdict("undecided", text, tried=(reason,))
-    return session.verdict(text, claim, outcome)
+    return session.verdict(text, claim, outcome, is_rounding=is_rounding)

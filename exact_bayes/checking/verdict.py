@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -14,6 +14,7 @@ from exact_bayes.checking.language.evaluate import Point, as_term
 from exact_bayes.checking.language.lowering import Lowering
 from exact_bayes.checking.outcome import Outcome, exact_value
 from exact_bayes.checking.search.points import PointEvaluator
+from exact_bayes.data.atoms import AtomModel, AtomSearch
 from exact_bayes.exact.display import Displayed, Table, escape_html, show
 from exact_bayes.exact.errors import InputError, UndecidedError
 from exact_bayes.exact.formula.domain import conditions
@@ -57,7 +58,7 @@ def exact_text(value: sp.Basic) -> str:
     return str(_Brief().doprint(value))
 
 
-class Model(Displayed, Mapping[str, sp.Expr]):
+class Model(Displayed, AtomModel):
     """Exact values of the variables, and the probability of each atom, such as `"A and not B"`.
 
     >>> from exact_bayes import check
@@ -222,13 +223,14 @@ def verdict_of(claim: str, outcome: Outcome, notes: Iterable[str] = ()) -> Verdi
         methods = [m for m in outcome.methods if m != "the premises"] or ["the premises"]
         return Verdict("proved", claim, ", ".join(methods), outcome.conditions, notes=notes)
     if outcome.point is None:
-        return Verdict("undecided", claim, tried=outcome.methods, notes=notes)
+        tried = (*outcome.methods, outcome.stopped_by) if outcome.stopped_by else outcome.methods
+        return Verdict("undecided", claim, tried=tried, notes=notes)
     model = Model(outcome.point, outcome)
     return Verdict("refuted", claim, counterexample=model, sides=outcome.sides, notes=notes)
 
 
 @dataclass(frozen=True, repr=False)
-class ModelSearch(Lines):
+class ModelSearch(Lines, AtomSearch):
     """The `status` of a search: "found", with an exact `model`; "impossible"; or "undecided".
 
     >>> from exact_bayes import find_model

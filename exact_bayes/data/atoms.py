@@ -4,8 +4,20 @@ from collections.abc import Collection, Hashable, Mapping
 from itertools import product
 from typing import Any
 
-from exact_bayes.data.reading import is_collection
 from exact_bayes.exact.errors import InputError
+
+
+class AtomModel(Mapping[Any, Any]):
+    """The base of the checker's models, which hold the probability of each atom."""
+
+    __slots__ = ()
+
+
+class AtomSearch:
+    """The base of the checker's searches for a model."""
+
+    status: str
+    model: AtomModel | None
 
 
 def truth_table(labels: Collection[Hashable]) -> dict[Hashable, list[str]]:
@@ -31,13 +43,13 @@ def truth_table(labels: Collection[Hashable]) -> dict[Hashable, list[str]]:
 
 def atoms_of(source: Any) -> Any:
     """Return the probabilities in a model or in a search for one. Other input is unchanged."""
-    if not is_collection(source) and hasattr(source, "status") and hasattr(source, "model"):
+    if isinstance(source, AtomSearch):
         if source.model is None:
             raise InputError(
                 f"The search is {source.status}: it has no model to take a prior from."
             )
         source = source.model
-    if not (isinstance(source, Mapping) and callable(getattr(source, "value", None))):
+    if not isinstance(source, AtomModel):
         return source
     if not (atoms := truth_table(source)):
         raise InputError("This model has no events, so it gives no probabilities.")

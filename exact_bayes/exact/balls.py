@@ -14,6 +14,19 @@ from exact_bayes.exact.precision import working
 _ISOLATING_BITS = 256  # all the roots of a polynomial are found to this precision, and one refined
 
 
+class SelfEnclosing:
+    """A mixin for a SymPy constant that gives its own balls."""
+
+    __slots__ = ()
+
+    def _enclose(self, bits: int) -> arb:
+        raise NotImplementedError
+
+    def _unfolded(self) -> sp.Expr:
+        """Return the same number, in the form that shows most to a test for zero."""
+        raise NotImplementedError
+
+
 def _binomial(n: arb, k: arb) -> arb:
     return (n + 1).gamma() * (k + 1).rgamma() * (n - k + 1).rgamma()
 
@@ -36,12 +49,15 @@ _CONSTANTS: dict[sp.Expr, Callable[[], arb]] = {
     sp.GoldenRatio: lambda: (1 + arb(5).sqrt()) / 2,
 }
 
-_FUNCTIONS: dict[type, Callable[..., arb]] = {
+#: The one list of functions on balls, which the table of operators reads too. It also holds those
+#: that only results use, and that text cannot name.
+ON_BALLS: dict[type, Callable[..., arb]] = {
     **{
         getattr(sp, name): getattr(arb, name)
         for name in (
             *("exp", "sin", "cos", "tan", "cot", "asin", "acos", "atan", "erf", "erfc", "gamma"),
             *("sinh", "cosh", "tanh", "asinh", "acosh", "atanh", "erfinv", "erfcinv", "floor"),
+            "log",
         )
     },
     sp.Add: lambda *terms: sum(terms[1:], terms[0]),
@@ -60,6 +76,7 @@ _FUNCTIONS: dict[type, Callable[..., arb]] = {
     sp.betainc_regularized: _incomplete_beta(1),
     sp.uppergamma: lambda a, x: x.gamma_upper(a),
     sp.lowergamma: lambda a, x: x.gamma_lower(a),
+    sp.digamma: arb.digamma,
     sp.polygamma: lambda n, x: x.digamma() if n == 0 else acb(x).polygamma(acb(n)).real,
     sp.LambertW: _lambert,
     sp.UnevaluatedExpr: lambda x: x,
@@ -117,7 +134,7 @@ def ball(expr: sp.Expr, values: Mapping[sp.Expr, arb] | None = None) -> arb:
     """Return a ball around the value of `expr`, at the precision set by `working`.
 
     `values` gives balls for symbols, or for any subexpression. The result is not finite where
-    this precision cannot tell. A class joins in by defining `_enclose(self, bits) -> arb`.
+    this precision cannot tell. A class joins in by deriving from `SelfEnclosing`.
     """
     known: dict[Any, arb] = dict(values or ())
 
@@ -129,10 +146,8 @@ def ball(expr: sp.Expr, values: Mapping[sp.Expr, arb] | None = None) -> arb:
         return known[node]
 
     def compute(node: sp.Expr) -> arb:
-        if hasattr(node, "_enclose"):
+        if isinstance(node, SelfEnclosing):
             return node._enclose(ctx.prec)
-        if node.func in _FUNCTIONS:
-            return _FUNCTIONS[node.func](*map(walk, node.args))
         if node.is_Pow:
             return _power(node, walk(node.base), walk(node.exp))
         if node.func is sp.log:
@@ -140,6 +155,8 @@ def ball(expr: sp.Expr, values: Mapping[sp.Expr, arb] | None = None) -> arb:
             if argument <= 0:
                 raise NotRealError(f"{node} is not a real number: its argument is not positive.")
             return argument.log() / base[0].log() if base else argument.log()
+        if node.func in ON_BALLS:
+            return ON_BALLS[node.func](*map(walk, node.args))
         if node.is_Float:
             negative, mantissa, exponent, _ = libmp.mpf_pos(node._mpf_, 0)
             return arb((-int(mantissa) if negative else int(mantissa), int(exponent)))

@@ -13,7 +13,7 @@ from mpmath import libmp
 from sympy.core.expr import AtomicExpr
 from sympy.printing.precedence import PRECEDENCE, precedence
 
-from exact_bayes.exact.balls import ball
+from exact_bayes.exact.balls import SelfEnclosing, ball
 from exact_bayes.exact.display import decimal, for_stdout, show_latex
 from exact_bayes.exact.limits import DEFAULT_DIGITS
 from exact_bayes.exact.precision import raw_midpoint
@@ -68,7 +68,7 @@ class Equations(Protocol):
     def describe(self, quantity: Any) -> tuple[sp.Expr, tuple[sp.Eq, ...]]: ...
 
 
-class ImplicitNumber(_Enclosed, AtomicExpr):
+class ImplicitNumber(_Enclosed, SelfEnclosing, AtomicExpr):
     """An exact real number, defined by equations that have just one positive solution.
 
     It is `expression` at the solution of `equations`. It prints as its leading digits, and
@@ -187,7 +187,7 @@ class LongRational(_Enclosed, sp.Rational):
         return show_latex(self, DEFAULT_DIGITS).strip("$")
 
 
-class CertifiedConstant(_Enclosed, sp.Expr):
+class CertifiedConstant(_Enclosed, SelfEnclosing, sp.Expr):
     """A constant that SymPy would evaluate wrongly, such as log(1 + 10^-30), or could not print.
 
     It stands for its one argument, which `doit` returns.

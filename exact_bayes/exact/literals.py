@@ -6,7 +6,7 @@ import re
 import sys
 from collections.abc import Callable
 from decimal import Decimal
-from typing import Any, TypeAlias
+from typing import Any, Protocol, TypeAlias, runtime_checkable
 
 import sympy as sp
 from mpmath import libmp
@@ -132,12 +132,19 @@ def capital(what: str) -> str:
     return what[:1].upper() + what[1:]
 
 
+@runtime_checkable
+class Abbreviation(Protocol):
+    """A SymPy function that stands for a plain formula."""
+
+    def as_formula(self) -> sp.Expr: ...
+
+
 def exact_floats(expr: sp.Basic) -> sp.Basic:
     """Replace each `Float` inside `expr` with the number that was meant.
 
-    A function of ours that stands for a plain formula becomes that formula.
+    An `Abbreviation` becomes its formula.
     """
-    calls = {f: f.as_formula() for f in expr.atoms(sp.Function) if hasattr(f, "as_formula")}
+    calls = {f: f.as_formula() for f in expr.atoms(sp.Function) if isinstance(f, Abbreviation)}
     expr = expr.xreplace(calls) if calls else expr
     floats = {f: _from_mpf(f, "a number") for f in expr.atoms(sp.Float)}
     return expr.xreplace(floats) if floats else expr

@@ -72,7 +72,7 @@ def narrow(f: Callable[[arb], arb], low: arb, high: arb, tolerance: arb) -> arb:
         elif abs(x - b) < tolerance:  # step past the root, so that the far end closes in too
             x = (b + tolerance * (a - b).sgn()).mid()
         at_x = f(x)
-        if not (at_x > 0 or at_x < 0) or not (x - a) * (x - b) < 0:
+        if not compare(at_x) or not (x - a) * (x - b) < 0:
             flanked = f((x - tolerance).mid()) * f((x + tolerance).mid()) < 0
             return x + arb(0, 2 * tolerance) if flanked else a.union(b)
         if (at_x > 0) == (at_b > 0):

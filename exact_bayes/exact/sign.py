@@ -11,7 +11,7 @@ from typing import TypeAlias
 import sympy as sp
 from flint import arb, fmpq
 
-from exact_bayes.exact.balls import ball
+from exact_bayes.exact.balls import SelfEnclosing, ball
 from exact_bayes.exact.errors import InputError, NotRealError, UndecidedError
 from exact_bayes.exact.precision import bits_for, to_float, working
 from exact_bayes.exact.zero import proves_zero
@@ -27,7 +27,7 @@ def _vanishing_parts(expr: sp.Expr) -> dict[sp.Expr, arb]:
     zeros: dict[sp.Expr, arb] = {}
 
     def visit(node: sp.Expr) -> None:
-        if isinstance(node, sp.CRootOf) or hasattr(node, "_enclose"):
+        if isinstance(node, sp.CRootOf | SelfEnclosing):
             return
         for argument in node.args:
             visit(argument)

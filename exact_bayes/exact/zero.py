@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable
 import sympy as sp
 from flint import arb, fmpq_poly
 
-from exact_bayes.exact.balls import ball
+from exact_bayes.exact.balls import SelfEnclosing, ball
 from exact_bayes.exact.precision import working
 from exact_bayes.exact.ratios import as_ratio
 
@@ -183,7 +183,7 @@ def _logs_cancel(terms: dict[sp.Expr, sp.Expr]) -> bool:
 
 def proves_zero(expr: sp.Expr) -> bool:
     """Return True if `expr`, a finite real constant, is provably 0. False means "not shown"."""
-    expr = expr.replace(lambda e: hasattr(e, "_unfolded"), lambda e: e._unfolded())
+    expr = expr.replace(lambda e: isinstance(e, SelfEnclosing), lambda e: e._unfolded())
     if _is_algebraic(expr):
         return _algebraic_is_zero(expr)
     if expr.is_Mul:

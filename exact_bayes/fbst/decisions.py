@@ -5,6 +5,7 @@ import sympy as sp
 from exact_bayes.exact.errors import InputError
 from exact_bayes.exact.numbers import Number, read_number, read_probability
 from exact_bayes.exact.sign import sign
+from exact_bayes.fbst.numeric_result import NumericResult
 
 
 def read_losses(a: Number, b: Number, c: Number) -> list[sp.Expr]:
@@ -38,7 +39,7 @@ def decision_threshold(a: Number = 1, b: Number = 0, c: Number = 1) -> sp.Expr:
     return (base + accept) / (reject + accept)
 
 
-def conjunction_bounds(*values: Number) -> tuple[sp.Expr, sp.Expr]:
+def conjunction_bounds(*values: Number | NumericResult) -> tuple[sp.Expr, sp.Expr]:
     """Return the range in which a conjunction over independent models lies, from its parts alone.
 
     It is from the product of the e-values, to 1 less the product of their complements.
@@ -53,5 +54,6 @@ def conjunction_bounds(*values: Number) -> tuple[sp.Expr, sp.Expr]:
     >>> conjunction_bounds(0.1, 0.5)
     (1/20, 11/20)
     """
-    parts = [read_probability(getattr(value, "value", value), "an e-value") for value in values]
+    numbers = (value.value if isinstance(value, NumericResult) else value for value in values)
+    parts = [read_probability(number, "an e-value") for number in numbers]
     return sp.Mul(*parts), 1 - sp.Mul(*(1 - part for part in parts))

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import sympy as sp
 
 from exact_bayes.exact.linear import row_reduce, scalar
-from exact_bayes.exact.logic import AllOf
+from exact_bayes.exact.logic import AllOf, AnyOf
 from exact_bayes.fbst.optimum.found import Optimum, optimum_at
 from exact_bayes.models.gram import Matrix
 from exact_bayes.models.posterior import Posterior
@@ -17,9 +17,8 @@ if TYPE_CHECKING:
 
 def conjuncts(statement: "Statement") -> "Iterator[Statement]":
     """Yield the parts that must all hold, however they are nested."""
-    parts = getattr(statement, "parts", None)
-    if parts is not None and (isinstance(statement, AllOf) or len(parts) == 1):
-        for part in parts:
+    if isinstance(statement, AllOf) or (isinstance(statement, AnyOf) and len(statement.parts) == 1):
+        for part in statement.parts:
             yield from conjuncts(part)
     else:
         yield statement

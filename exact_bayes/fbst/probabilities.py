@@ -212,7 +212,8 @@ def fbet(
     pair = isinstance(hypothesis, tuple | list) and len(hypothesis) == 2
     if (
         pair
-        and len(getattr(posterior, "symbols", ())) == 1
+        and isinstance(posterior, Posterior)
+        and len(posterior.symbols) == 1
         and not any(s in str(hypothesis) for s in "<>=")
     ):
         hypothesis = sp.Interval(*read_range(hypothesis, posterior.parameters[0]))

@@ -15,6 +15,7 @@ from exact_bayes.exact.linear import ONE, Scalar, scalar, to_expr
 from exact_bayes.exact.names import find_name, listing
 from exact_bayes.exact.numbers import read_positive
 from exact_bayes.models.continuum import Frequencies
+from exact_bayes.models.families.dirichlet import alphas_by_outcome
 from exact_bayes.models.likelihoods import (
     Constant,
     ObservationModel,
@@ -119,10 +120,8 @@ def read_models(
         what = f"the likelihood of {name!r}"
         if isinstance(value, Markov):
             read.append((what, value, dict.fromkeys(value.outcomes)))
-        elif hasattr(value, "alphas"):
-            labels = getattr(value, "labels", None) or range(len(value.alphas))
-            labels = (1, 0) if type(value).__name__ == "Beta" else labels
-            read.append((what, value, dict(zip(labels, map(scalar, value.alphas), strict=True))))
+        elif alphas := alphas_by_outcome(value):
+            read.append((what, value, {q: scalar(alpha) for q, alpha in alphas.items()}))
         else:
             read.append((what, None, read_likelihood(value, what)))
     listed = {what: tuple(probabilities) for what, _, probabilities in read}

@@ -12,6 +12,7 @@ from exact_bayes.checking.language.calculus import expand
 from exact_bayes.checking.proof.goal import Proof, every_one
 from exact_bayes.exact.formula.operator import RELATIONS
 from exact_bayes.exact.formula.terms import ZERO, Term, conjuncts, rewrite
+from exact_bayes.exact.sign import compare
 
 
 def _proof_of(formula: Term, cells: Sequence[int], budget: Budget) -> Proof | None:
@@ -29,7 +30,7 @@ def _proof_of(formula: Term, cells: Sequence[int], budget: Budget) -> Proof | No
         for place, atom in enumerate(cells):
             if not masks or masks[0] >> atom & 1:
                 values[place] += weight.value
-    if all((value > 0) - (value < 0) in RELATIONS[formula.op] for value in values):
+    if all(compare(value) in RELATIONS[formula.op] for value in values):
         return ("linearity in the atoms" if pieces else "normal form",)
     return None
 

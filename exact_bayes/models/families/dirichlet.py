@@ -520,6 +520,14 @@ def alphas_of(prior: Any, what: str) -> Any:
     return prior
 
 
+def alphas_by_outcome(value: object) -> dict[Hashable, sp.Expr] | None:
+    """Return the alpha of each outcome of a Beta or a Dirichlet, and None for any other value."""
+    if not isinstance(value, _Simplex):
+        return None
+    outcomes = value.labels or range(len(value.alphas)) if isinstance(value, Dirichlet) else (1, 0)
+    return dict(zip(outcomes, value.alphas, strict=True))
+
+
 def power_products(posterior: Posterior) -> list[SimplexSurprise]:
     """Return the surprises of those components that are products of powers of their cells."""
     return [m.surprise for m in posterior.components if isinstance(m.surprise, SimplexSurprise)]

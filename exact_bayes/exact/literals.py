@@ -25,6 +25,7 @@ SHORT_DIGITS = 12  # a float64 with no more significant digits is its decimal
 # By a float's size in bytes: the most digits that are taken literally, and its machine epsilon.
 _FLOAT_KINDS = {2: (3, 2.0**-10), 4: (6, 2.0**-23), 8: (SHORT_DIGITS, sys.float_info.epsilon)}
 _LARGEST_DENOMINATOR = 10**4
+_SHORT_NUMERAL = 100  # characters, and orders of magnitude
 _SHORT_FORMAT = f".{SHORT_DIGITS}g"
 
 
@@ -104,7 +105,25 @@ def _from_mpf(value: Any, what: str) -> sp.Expr:
     return _from_decimal(Decimal(libmp.to_str(raw, libmp.prec_to_dps(bits))), what)
 
 
+def short_ratio(text: str) -> tuple[int, int] | None:
+    """Return a numeral as a quotient, if it is too short to meet any limit, and else None.
+
+    >>> [short_ratio(text) for text in ("0.25", "2/6", "5%", "1e-999", "1/0")]
+    [(1, 4), (2, 6), (5, 100), None, None]
+    """
+    if len(text) > _SHORT_NUMERAL or not (literal := _LITERAL.fullmatch(text)):
+        return None
+    top, percent, bottom = literal.groups()
+    value, divisor = Decimal(top), 100 if percent else int(bottom or 1)
+    if not divisor or abs(value.adjusted()) > _SHORT_NUMERAL:
+        return None
+    p, q = value.as_integer_ratio()
+    return p, q * divisor
+
+
 def _from_text(text: str, what: str, read_formula: FormulaReader | None) -> sp.Expr:
+    if ratio := short_ratio(text):
+        return sp.Rational(*ratio)
     text = text.replace("\N{MINUS SIGN}", "-").strip().lstrip("\ufeff")
     if text.casefold() in _MISSING:
         raise InputError(f"{capital(what)} is {text!r}, a missing value and not a number.")

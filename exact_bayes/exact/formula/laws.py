@@ -26,6 +26,8 @@ from exact_bayes.exact.formula.terms import (
     substitute,
 )
 
+_LONGEST_PRODUCT = 20  # factors of a moment that are written out
+
 
 @dataclass(frozen=True, kw_only=True)
 class Law:
@@ -44,7 +46,7 @@ class Law:
     twin: tuple[str, str] | None = None
     #: Gives the mean of a term in a variable, where that has a form that is easier to integrate.
     mean: Callable[..., Term] | None = None
-    #: Gives the mean of a whole power, where the sum or the integral has no plain closed form.
+    #: Gives the mean of a whole power, where that is plainer than the sum or the integral.
     moment: Callable[..., Term] | None = None
     #: What times the slope of the log density is c + d x, and the parameters from c and d.
     slope: tuple[Callable[[Term], Term], Callable[[Term, Term], tuple[Term, ...]]] | None = None
@@ -102,15 +104,23 @@ def falling(x: Term, count: int) -> Term:
     return mul(*(x - j for j in range(count)))
 
 
+def _rising(x: Term, count: int) -> Term:
+    if count > _LONGEST_PRODUCT:
+        return call("gamma", x + count) / call("gamma", x)
+    return mul(*(x + j for j in range(count)))
+
+
+def _beta_moment(order: int, a: Term, b: Term) -> Term:
+    return _rising(a, order) / _rising(a + b, order)
+
+
 def _binomial_moment(order: int, n: Term, p: Term) -> Term:
     return add(*(falling(n, k) * mul(*[p] * k) * c for k, c in in_falling_powers(order)))
 
 
 def _beta_binomial_moment(order: int, n: Term, a: Term, b: Term) -> Term:
-    def of_chance(k: int) -> Term:
-        return falling(a + k - 1, k) / falling(a + b + k - 1, k)
-
-    return add(*(falling(n, k) * of_chance(k) * c for k, c in in_falling_powers(order)))
+    pairs = in_falling_powers(order)
+    return add(*(falling(n, k) * _beta_moment(k, a, b) * c for k, c in pairs))
 
 
 def _lognormal_mean(body: Term, x: Term, mean: Term, variance: Term) -> Term:
@@ -183,6 +193,7 @@ _LAWS = [
         needs=_positive,
         support=lambda *_: (ZERO, ONE),
         density=lambda x, a, b: x ** (a - 1) * (1 - x) ** (b - 1) / beta(a, b),
+        moment=_beta_moment,
         slope=(lambda x: x * (1 - x), lambda c, d: (c + 1, 1 - c - d)),
     ),
     Law(
@@ -192,6 +203,7 @@ _LAWS = [
         needs=_positive,
         support=_from_zero,
         density=_gamma,
+        moment=lambda order, shape, rate: _rising(shape, order) / rate**order,
         slope=(lambda x: x, lambda c, d: (c + 1, -d)),
         other=lambda shape, scale: (shape, inv(scale)),
     ),

@@ -8,6 +8,7 @@ from sympy import stats
 from sympy.core.cache import clear_cache
 
 from exact_bayes import derive
+from exact_bayes.exact.formula import domain, terms
 from tests.benchmarks.harness import Case
 from tests.checking.networks import premises_of, random_network
 
@@ -27,7 +28,7 @@ def _disease():
     return stats.P(sp.Eq(ill, 1), sp.Eq(ill * sick + (1 - ill) * well, 1))
 
 
-# Those that sympy.stats gets right. Its cache is cleared, as it would else answer from memory.
+# Those that sympy.stats gets right.
 _CLOSED = [
     ("E(X | X > 1/2)", ["X ~ Uniform(0, 1)"], lambda: _after(stats.Uniform("X", 0, 1), sp.S.Half)),
     ("Var(X)", ["X ~ Beta(a, b)"], lambda: stats.variance(stats.Beta("X", a, b))),
@@ -45,7 +46,10 @@ _CLOSED = [
 
 
 def _afresh(call):
+    """Forget what earlier repeats left: SymPy's cache, and our tables of terms and domains."""
     clear_cache()
+    terms._RECENT.clear()
+    domain._conditions.cache_clear()
     return call()
 
 
@@ -56,7 +60,7 @@ def _pgmpy(parents, tables, target, seen):
 
     model = DiscreteBayesianNetwork([(p, node) for node, above in parents.items() for p in above])
     for node, above in parents.items():
-        row = [float(chance) for chance in tables[node].values()]
+        row = tables[node]
         model.add_cpds(
             TabularCPD(
                 node, 2, [row, [1 - p for p in row]], above or None, [2] * len(above) or None
@@ -74,12 +78,15 @@ def cases():
             {"sympy.stats": partial(_afresh, peer)},
             target=2,
         )
-    for count in (5, 12, 30):
-        parents, tables = random_network(random.Random(count), count)
+    for count, most_parents in ((5, 3), (12, 3), (30, 3), (30, 5)):
+        parents, tables = random_network(random.Random(count), count, most_parents)
         seen = [f"X{count - 1}", f"X{count - 2}"]
-        yield Case(
-            f"a network of {count} nodes",
-            partial(derive, f"P(X0 | {', '.join(seen)})", premises_of(parents, tables)),
-            {"pgmpy": partial(_pgmpy, parents, tables, "X0", seen)},
-            target=2,
-        )
+        target, given = f"P(X0 | {', '.join(seen)})", premises_of(parents, tables)
+        floats = {node: [float(p) for p in table.values()] for node, table in tables.items()}
+        peers = {"pgmpy": partial(_pgmpy, parents, floats, "X0", seen)}
+        name = f"a network of {count} nodes, up to {most_parents} parents"
+        ours = partial(_afresh, partial(derive, target, given))
+        yield Case(name, ours, peers, target=2, note=f"{len(given) - 1} entries")
+        if most_parents == 3:
+            ours = partial(_afresh, partial(derive, target.replace("|", r"\mid"), given))
+            yield Case(name, ours, peers, note="asked in LaTeX, so the grammar reads it all")

@@ -4,7 +4,7 @@ import itertools
 from fractions import Fraction
 
 
-def random_network(rng, count, most_parents=3):
+def random_network(rng, count, most_parents=3, complete=False):
     """Return each node's parents, and its chance in each case of them."""
     parents = {
         f"X{k}": tuple(
@@ -13,6 +13,8 @@ def random_network(rng, count, most_parents=3):
         )
         for k in range(count)
     }
+    if complete:
+        parents = {node: tuple(parents)[:k] for k, node in enumerate(parents)}
     tables = {
         node: {
             case: Fraction(rng.randint(1, 99), 100)

@@ -18,6 +18,7 @@ from exact_bayes.checking.deriving.forms import closed_forms, expression, laws_o
 from exact_bayes.checking.deriving.question import Question
 from exact_bayes.checking.deriving.result import Derived
 from exact_bayes.checking.deriving.system import Unknowns
+from exact_bayes.checking.deriving.tables import chance_from_tables
 from exact_bayes.checking.language.lowering import Lowering
 from exact_bayes.checking.language.preparing import prepare
 from exact_bayes.checking.session import DEFAULT_SECONDS, read_seconds
@@ -154,6 +155,9 @@ def derive(target: Any, given: Any = (), *, timeout: float = DEFAULT_SECONDS) ->
     Beta(a + y, b + n - y)
     """
     seconds, premises = read_seconds(timeout), as_list(given)
+    if (chance := chance_from_tables(target, premises)) is not None:
+        chain = partial(_derivation, target, premises, [str(chance)], seconds)
+        return Derived(_text(target), chance, sp.FiniteSet(chance), _steps=chain)
     budget, question = Budget(seconds), Question(target, premises, seconds)
     found, ends = _value(question, budget), list[End]()
     if found is None:

@@ -16,7 +16,7 @@ from exact_bayes.exact.formula.laws import LAWS
 from exact_bayes.exact.formula.operator import stem_of
 from exact_bayes.exact.formula.symbolic import Converter, from_sympy
 from exact_bayes.exact.formula.terms import Term, body_at, call, var
-from exact_bayes.exact.precision import LOCK
+from exact_bayes.exact.precision import LOCK, from_fmpq
 
 _LARGEST_TIDIED = 400  # parts
 
@@ -44,8 +44,11 @@ def _upright(factor: sp.Expr) -> tuple[sp.Expr, ...]:
     """Turn a factor whose terms are mostly negative, and return it with its sign."""
     base, times = factor.as_base_exp()
     signs = [term.could_extract_minus_sign() for term in base.args] if base.is_Add else []
-    is_turned = times.is_Integer and 2 * sum(signs) > len(signs)
-    return (sp.Integer(-1) ** times, (-base) ** times) if is_turned else (factor,)
+    is_tied = signs and 2 * sum(signs) == len(signs)
+    is_turned = base.could_extract_minus_sign() if is_tied else 2 * sum(signs) > len(signs)
+    return (
+        (sp.Integer(-1) ** times, (-base) ** times) if is_turned and times.is_Integer else (factor,)
+    )
 
 
 def _factored(value: sp.Expr) -> sp.Expr:
@@ -75,7 +78,14 @@ def tidied(system: Unknowns, ratio: Ratio) -> sp.Expr:
         signs = system.algebra.facts.signs(system.algebra.value(part.args[0]))
         return part.args[0] if -1 not in signs else -part.args[0] if 1 not in signs else None
 
-    term = everywhere(system.ring.term(ratio), signed)
+    ring = system.ring
+    term = everywhere(ring.term(ratio), signed)
+    is_rational = all(ring.terms[atom].op == "var" for atom in ratio.atoms)
+    if is_rational and term.free and term.size <= _LARGEST_TIDIED:
+        with suppress(TooHard):  # the ring factors far faster than SymPy does
+            content, factors = ring.split(ratio)
+            powers = (expression(ring.term(factor)) ** count for factor, count in factors)
+            return sp.Mul(from_fmpq(content), *(f for power in powers for f in _upright(power)))
     value = expression(term)
     with LOCK:
         if not term.free or term.size > _LARGEST_TIDIED:

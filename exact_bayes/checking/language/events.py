@@ -70,7 +70,12 @@ class Events:
         """Collect the events in `terms`."""
         terms = [term for term in terms if "P" in term.ops]
         everything = [part for term in terms for part in parts(term)]
-        names = tuple(sorted({name_of(part) for part in everything if part.op == "event"}))
+        return cls.named(name_of(part) for part in everything if part.op == "event").within(terms)
+
+    @classmethod
+    def named(cls, found: Iterable[str]) -> Events:
+        """Return the events of these names, unless one looks like a compound of others."""
+        names = tuple(sorted(set(found)))
         require_at_most(len(names), MAX_EVENTS, "events in one claim")
         for name in names:
             if len(name) > 1 and len(set(name)) == len(name) and set(name) <= set(names):
@@ -83,7 +88,7 @@ class Events:
                     f"{name} is read as an event of its own, though {rest} is an event too. "
                     f"Write not {rest}, or give it another name."
                 )
-        return cls(names).within(terms)
+        return cls(names)
 
     def within(self, terms: Iterable[Term]) -> Events:
         """Return the same events, for a problem that is only about the probabilities in `terms`."""

@@ -3,24 +3,21 @@
 from __future__ import annotations
 
 import itertools
-import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from graphlib import CycleError, TopologicalSorter
-from typing import Any
 
 from flint import fmpq, fmpq_mpoly_ctx
 
+from exact_bayes.checking.language.elimination import MAX_WIDTH, Factor, marginal
 from exact_bayes.checking.language.events import name_of
 from exact_bayes.exact.errors import InputError
 from exact_bayes.exact.formula.terms import Term, add, conjuncts, mul, num, parts, var
 from exact_bayes.exact.limits import require_at_most
 
-MAX_NODES, MAX_WIDTH, MAX_TERMS = 500, 14, 20_000
+MAX_NODES = 500
 #: Whether each of some events occurs.
 Case = tuple[bool, ...]
-#: Some nodes, and a number or a polynomial for each case of them.
-_Factor = tuple[tuple[str, ...], dict[Case, Any]]
 
 
 def cases(count: int) -> Iterator[Case]:
@@ -65,22 +62,6 @@ def _occurs(event: Term, case: dict[str, bool]) -> bool:
     return all(found) if event.op == "and" else any(found) if event.op == "or" else not next(found)
 
 
-def _summed_out(node: str | None, factors: Sequence[_Factor]) -> _Factor:
-    """Multiply factors, and add over one node."""
-    kept = tuple(dict.fromkeys(name for names, _ in factors for name in names if name != node))
-    require_at_most(len(kept), MAX_WIDTH, "nodes that must be held together in a network")
-    every = (*kept, node)
-    readers = [([every.index(name) for name in names], table) for names, table in factors]
-    table = {}
-    for case in cases(len(kept)):
-        full = [(*case, True), (*case, False)] if node else [case]
-        table[case] = sum(
-            math.prod(own[tuple([each[p] for p in places])] for places, own in readers)
-            for each in full
-        )
-    return kept, table
-
-
 @dataclass(frozen=True)
 class Network:
     """Each node's parents, and the entries of its table that premises give."""
@@ -92,11 +73,17 @@ class Network:
     def of(cls, statement: Term) -> Network:
         """Return the network of a premise, whose `value` has its arrows as pairs of places."""
         names = list(map(name_of, statement.args))
-        parents: dict[str, tuple[str, ...]] = dict.fromkeys(names, ())
-        require_at_most(len(parents), MAX_NODES, "nodes in a network")
+        parents: dict[str, list[str]] = {name: [] for name in names}
         for start, end in statement.value:
-            parents[names[end]] = tuple(dict.fromkeys((*parents[names[end]], names[start])))
-            require_at_most(len(parents[names[end]]), MAX_WIDTH, "parents of one node")
+            parents[names[end]].append(names[start])
+        return cls.with_parents(parents)
+
+    @classmethod
+    def with_parents(cls, listed: Mapping[str, Iterable[str]]) -> Network:
+        """Return the network in which each node has these parents."""
+        parents = {node: tuple(dict.fromkeys(above)) for node, above in listed.items()}
+        require_at_most(len(parents), MAX_NODES, "nodes in a network")
+        require_at_most(max(map(len, parents.values())), MAX_WIDTH, "parents of one node")
         try:
             order = list(TopologicalSorter(parents).static_order())
         except CycleError as error:
@@ -157,44 +144,17 @@ class Network:
         ring = fmpq_mpoly_ctx.get(("x", max(1, len(unknown))), "lex")
         values = dict(zip(unknown, ring.gens(), strict=False))
 
-        def factor(names: Iterable[str], value: Any) -> _Factor:
-            free = tuple(name for name in names if name not in fixed)
-            rows = (
-                (case, {**fixed, **dict(zip(free, case, strict=True))}) for case in cases(len(free))
-            )
-            return free, {case: value(known) for case, known in rows}
-
-        def of_node(node: str) -> _Factor:
-            def value(known: dict[str, bool]) -> Any:
-                entry = entries[node, tuple([known[parent] for parent in self.parents[node]])]
-                chance = entry.value if entry.op == "num" else values[entry]
-                return chance if known[node] else 1 - chance
-
-            return factor((*self.parents[node], node), value)
+        def of_node(node: str) -> Factor:
+            row = (entries[node, case] for case in cases(len(self.parents[node])))
+            chances = (entry.value if entry.op == "num" else values[entry] for entry in row)
+            return [*self.parents[node], node], [p for c in chances for p in (c, 1 - c)]
 
         require_at_most(len(named), MAX_WIDTH, "nodes in an event that is no conjunction")
-        factors = list(map(of_node, nodes))
-        factors.append(
-            factor(sorted(named), lambda known: fmpq(all(_occurs(e, known) for e in rest)))
-        )
-        total = _eliminated(factors, [node for node in nodes if node not in fixed])
+        free = sorted(named - fixed.keys())
+        worlds = (fixed | dict(zip(free, case, strict=True)) for case in cases(len(free)))
+        indicator = [fmpq(all(_occurs(each, world) for each in rest)) for world in worlds]
+        (total,) = marginal([*map(of_node, nodes), (free, indicator)], fixed)
         if isinstance(total, fmpq):
             return num(total)
         rows = ((zip(unknown, powers, strict=False), c) for powers, c in total.terms())
         return add(*(mul(num(c), *(e ** int(k) for e, k in row if k)) for row, c in rows))
-
-
-def _eliminated(factors: list[_Factor], hidden: list[str]) -> Any:
-    """Add over each hidden node in turn, first the one with the fewest neighbours."""
-    near = {node: {n for names, _ in factors if node in names for n in names} for node in hidden}
-    while near:
-        node = min(near, key=lambda name: len(near[name]))
-        own = [factor for factor in factors if node in factor[0]]
-        names, table = merged = _summed_out(node, own)
-        sizes = (len(value) for value in table.values() if not isinstance(value, fmpq))
-        require_at_most(max(sizes, default=0), MAX_TERMS, "terms in a probability of a network")
-        factors = [*(factor for factor in factors if node not in factor[0]), merged]
-        del near[node]
-        for name in names:
-            near[name] = near[name].union(names) - {node}
-    return _summed_out(None, factors)[1][()]

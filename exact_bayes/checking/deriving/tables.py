@@ -1,0 +1,176 @@
+"""The probability of a case, straight from premises that are whole tables of numbers.
+
+Reading a formula takes a hundred times as long as using an entry of a table. So a question is
+matched as a whole against its plainest spelling, in which no name can have a second meaning. If any
+part is written otherwise, or an entry is missing or repeated, nothing is concluded here, and the
+grammar reads it all. A test holds the two routes to the same answers.
+"""
+
+from __future__ import annotations
+
+import itertools
+import math
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import sympy as sp
+
+from exact_bayes.checking.language.elimination import MAX_WIDTH, Factor, marginal
+from exact_bayes.checking.language.events import MAX_EVENTS, Events
+from exact_bayes.checking.language.networks import Network
+from exact_bayes.checking.session import MAX_PREMISES
+from exact_bayes.exact.formula.grammar.words import word_type
+from exact_bayes.exact.formula.operators.table import OPERATORS, function_named
+from exact_bayes.exact.formula.scanner import MAX_DEPTH, MAX_LENGTH, Token
+from exact_bayes.exact.formula.spelling import GREEK_NAMES, name_key
+from exact_bayes.exact.literals import short_ratio
+
+_NAME = r"[A-Za-z][A-Za-z0-9]*(?:_[A-Za-z0-9]+)*"
+_GROUP = rf"(?:{_NAME}|\({_NAME}(?:,{_NAME})*\))"
+_NETWORK = re.compile(rf" *network\(({_GROUP}(?:(?:->|,){_GROUP})*)\) *")
+_STEP = re.compile(r"(->)?(\([^)]*\)|\w+)")
+_CHANCE = r" *P\(([\w ,]+)(?:\|([\w ,]+))?\) *"
+_TARGET, _ENTRY = re.compile(_CHANCE), re.compile(rf"^{_CHANCE}= *([\d.][\d.e%/-]*) *$", re.M)
+_NORMAL = {" and ": ",", " & ": ",", " ,": ",", ", ": ",", "¬": "not ", "~": "not ", "→": "->"}
+_NORMAL |= {" |": "|", "| ": "|", " ->": "->", "-> ": "->"}
+_GREEK = re.compile(rf"(?:{'|'.join(sorted(GREEK_NAMES))})(?![A-Za-z])")
+_END = [Token("", "", 0, 0)]
+#: For each node and each case that is given: whether the entry is for `not`, and its number.
+_Entries = dict[tuple[str, frozenset[str]], tuple[bool, tuple[int, int]]]
+
+
+class _NotPlain(Exception):
+    """The question is left to the grammar."""
+
+
+def _require(condition: Any) -> Any:
+    if not condition:
+        raise _NotPlain
+    return condition
+
+
+def _normal(text: str) -> str:
+    for spelling, usual in _NORMAL.items():
+        text = text.replace(spelling, usual)
+    return text
+
+
+def _is_event(name: str) -> bool:
+    """Say whether the grammar takes a word for an event, whatever the other premises are."""
+    function = function_named(name)
+    if (function and OPERATORS[function].bracketless) or _GREEK.match(name):
+        return False
+    return word_type(Token("WORD", name, 0, 0), _END, None, True) == "WORD"
+
+
+def _require_events(names: Sequence[str]) -> None:
+    keys = {name_key(name) if "_" in name else name for name in names}
+    _require(len(keys) == len(names) and all(map(_is_event, names)))
+
+
+def _parents_stated(statement: str) -> dict[str, list[str]]:
+    _require(len(statement) <= MAX_LENGTH and " and " not in statement and "&" not in statement)
+    parents: dict[str, list[str]] = {}
+    before, length = list[str](), 0
+    for arrow, group in _STEP.findall(_require(_NETWORK.fullmatch(_normal(statement)))[1]):
+        nodes = group.strip("()").split(",")
+        for node in nodes:
+            parents.setdefault(node, []).extend(before if arrow else ())
+        before, length = nodes, length + 1 if arrow else 0
+        _require(length < MAX_DEPTH)
+    return parents
+
+
+def _parents_implied(entries: _Entries) -> dict[str, list[str]]:
+    """With no network, tables fix the distribution if each event is given all before it.
+
+    Every case that is given must then be possible, as an entry is a quotient.
+    """
+    nodes = list(dict.fromkeys(node for node, _ in sorted(entries, key=lambda key: len(key[1]))))
+    _require(len(nodes) <= MAX_EVENTS and all(re.fullmatch(_NAME, node) for node in nodes))
+    _require(all(0 < p < q for (node, _), (_, (p, q)) in entries.items() if node != nodes[-1]))
+    return {node: nodes[:place] for place, node in enumerate(nodes)}
+
+
+def _entries(premises: Sequence[str]) -> _Entries:
+    text = "\n".join(premises)
+    rows = _ENTRY.findall(_normal(text))
+    _require(len(rows) == len(premises) == text.count("\n") + 1)
+    numbers = {number: _require(short_ratio(number)) for number in {row[2] for row in rows}}
+    _require(all(p <= q for p, q in numbers.values()))
+    entries = {
+        (event.removeprefix("not "), frozenset(given.split(",") if given else ())): (
+            event.startswith("not "),
+            numbers[number],
+        )
+        for event, given, number in rows
+    }
+    _require(len(entries) == len(rows))
+    return entries
+
+
+def _tables(network: Network, entries: _Entries) -> dict[str, list[Any]]:
+    """Return each node's entries in the order of a truth table. They must be all that there are."""
+    _require(sum(1 << len(above) for above in network.parents.values()) == len(entries))
+    sides = {node: (node, f"not {node}") for node in network.parents}
+    try:
+        return {
+            node: [
+                entries[node, frozenset(case)]
+                for case in itertools.product(*map(sides.__getitem__, above))
+            ]
+            for node, above in network.parents.items()
+        }
+    except KeyError:
+        raise _NotPlain from None
+
+
+def _factor(names: list[str], rows: Sequence[Any]) -> Factor:
+    """Return a table as whole numbers, over a denominator that cancels in the end."""
+    common, table = math.lcm(*[q for _, (_, q) in rows]), list[int]()
+    for is_denied, (p, q) in rows:
+        weight = common // q * p
+        table += (common - weight, weight) if is_denied else (weight, common - weight)
+    return names, table
+
+
+def _case(text: str | None, nodes: Iterable[str]) -> dict[str, bool]:
+    literals = text.split(",") if text else []
+    case = {literal.removeprefix("not "): not literal.startswith("not ") for literal in literals}
+    _require(len(case) == len(literals) and all(name in nodes for name in case))
+    return case
+
+
+def _chance(target: str, premises: Sequence[str]) -> sp.Rational:
+    asked = _require(_TARGET.fullmatch(_normal(target)))
+    statements = [premise for premise in premises if "network(" in premise]
+    _require(len(statements) <= 1)
+    entries = _entries([premise for premise in premises if premise not in statements])
+    parents = _parents_stated(statements[0]) if statements else _parents_implied(entries)
+    _require_events(list(parents))
+    wanted, given = (_case(side, parents) for side in asked.groups())
+    _require(wanted.keys().isdisjoint(given) and len(wanted) <= MAX_WIDTH // 2)
+    network = Network.with_parents(parents)
+    tables = _tables(network, entries)
+    if not statements:
+        Events.named(map(name_key, parents))
+    nodes = network.ancestors([*wanted, *given])
+    factors = [_factor([*network.parents[node], node], tables[node]) for node in nodes]
+    weights = marginal(factors, given, list(wanted))
+    place = sum((not occurs) << k for k, occurs in enumerate(reversed(wanted.values())))
+    return sp.Rational(weights[place], _require(sum(weights)))
+
+
+def chance_from_tables(target: Any, premises: Sequence[Any]) -> sp.Rational | None:
+    """Return a probability by exact evaluation, or None if the question is not of this kind.
+
+    >>> chance_from_tables("P(H|E)", ["P(H) = 1/2", "P(E|H) = 0.9", "P(E|not H) = 10%"])
+    9/10
+    """
+    if len(premises) > MAX_PREMISES or {type(target), *map(type, premises)} != {str}:
+        return None
+    try:
+        return _chance(target, premises)
+    except _NotPlain:
+        return None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -113,12 +114,13 @@ class Model(Displayed, AtomModel):
             Point(dict(self._point.values), self._point.atoms),
             Budget(_EVALUATION_SECONDS),
         )
-        try:
-            if PointEvaluator([], all_of(*conditions(term)), budget).exactly(point) == "holds":
+        with suppress(TooHard, OutOfTime, UndecidedError):
+            defined = PointEvaluator([], all_of(*conditions(term)), budget).exactly(point)
+            if defined == "holds":
                 return exact_value(term, point, budget)
-        except (TooHard, OutOfTime, UndecidedError):
-            raise UndecidedError(f"{expression} could not be evaluated in this model.") from None
-        raise InputError(f"{expression} has no value in this model.")
+            if defined == "fails":
+                raise InputError(f"{expression} has no value in this model.")
+        raise UndecidedError(f"{expression} could not be evaluated in this model.")
 
     def _rows(self) -> list[tuple[str, sp.Expr]]:
         return [

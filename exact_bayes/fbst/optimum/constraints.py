@@ -7,7 +7,7 @@ from typing import NamedTuple
 import sympy as sp
 
 from exact_bayes.exact.balls import ball
-from exact_bayes.exact.errors import NotRealError, UndecidedError
+from exact_bayes.exact.errors import InputError, NotRealError, UndecidedError
 from exact_bayes.exact.formula.statement import Relation, Statement
 from exact_bayes.exact.implicit import ImplicitNumber
 from exact_bayes.exact.logic import simplified
@@ -19,6 +19,9 @@ from exact_bayes.models.space import Values
 
 _HIGHEST_DEGREE_TESTED = 200
 _IMPLICIT_BITS = 640
+_UNEVALUATED = (sp.Sum, sp.Product, sp.Integral)
+_INFINITE = (sp.oo, -sp.oo)
+_NOT_FINITE = (*_INFINITE, sp.nan)
 _SIGNS = {"=": ZERO, "!=": NONZERO, ">": POSITIVE, ">=": NONNEGATIVE}
 
 
@@ -144,9 +147,23 @@ def holds_at(statement: Statement, point: Values) -> bool:
     return simplified(statement, holds)
 
 
+def _require_a_value(relation: Relation, gap: sp.Expr) -> None:
+    """Refuse sides whose difference has no sign that can be found. One side may be infinite."""
+    if unsummed := [part for part in gap.atoms(*_UNEVALUATED) if not part.free_symbols]:
+        raise InputError(
+            f"A hypothesis cannot use this {unsummed[0].func.__name__}. Put its value in "
+            f"'{relation}'."
+        )
+    if any(term.has(*_NOT_FINITE) for term in sp.Add.make_args(gap) if term not in _INFINITE):
+        raise InputError(
+            f"'{relation}' is not defined: infinity can only stand alone, and on one side."
+        )
+
+
 def as_constraint(relation: Relation) -> SignConstraint:
     """Return a relation as a condition on the difference of its sides."""
     left, op, right = relation.left, relation.op, relation.right
-    if op in ("<", "<="):
-        return SignConstraint(right - left, _SIGNS[op.replace("<", ">")])
-    return SignConstraint(left - right, _SIGNS[op])
+    gap = right - left if "<" in op else left - right
+    if gap.has(*_UNEVALUATED, *_NOT_FINITE):
+        _require_a_value(relation, gap)
+    return SignConstraint(gap, _SIGNS[op.replace("<", ">")])

@@ -69,6 +69,10 @@ PARTITIONS = {
     "the partition that it is given": lambda: HERD.trace(lambda herd: Partition([0.5])),
     "must name each hypothesis": lambda: HERD.refine({}),
     "a Split without symbols": lambda: eb.select_places("01", eb.solve_split(a, HALVES)),
+    "[1] cannot be one": lambda: HERD.add([1], 0.5, probability=0.1),
+    "the line 'a' of the transitions": lambda: eb.Markov(
+        pd.DataFrame([[0.5, 0.7], [0.6, 0.1]], list("ab"), list("ab"))
+    ),
     "given among counts=": lambda: HERD.update(counts={0: 1, 1: 1}).probability("Q1 = 1"),
 }
 ENTROPY = {
@@ -90,6 +94,8 @@ ENTROPY = {
     "Mark it with None": lambda: eb.solve_component(0.2, HALVES, [0.5, 0.5]),
     "nothing fixes": lambda: eb.solve_component(0.2, {"x": 0.2, "y": None}, [1, 0]),
     "linearly independent": lambda: eb.solve_split([a, b, 1 - a - b], [[0.2, 0.3, 0.5]] * 2),
+    "'v | w' has a condition": lambda: eb.min_cross_entropy(THIRDS).probability("u", given="v | w"),
+    "Give the values by name": lambda: eb.solve_split(a, HALVES).subs([1, 2]),
     "nothing in the prior": lambda: eb.min_cross_entropy({}),
     "is not a real number": lambda: eb.cross_entropy(sp.CRootOf(a**5 + a + 3, 2), 0.5),
 }
@@ -122,6 +128,10 @@ NAMED = {
     "must all differ": lambda: eb.regression({"sigma": SAMPLE}, [1, 3, 2, 5]),
     "3 priors for 2 groups": lambda: eb.two_means(SAMPLE, SAMPLE, prior=["flat"] * 3),
     "3 entries for 2 variables": lambda: eb.multivariate_mean(ROWS, [0, 0, 0]),
+    "one dosage for each individual": lambda: eb.hardy_weinberg([[0, 1], [1, 2]], dosages=True),
+    "no observations in the predictors": lambda: eb.regression({"x": []}, []),
+    "Rename a column": lambda: eb.regression({"g": list("abab"), "g[b]": SAMPLE}, SAMPLE),
+    "one variable in y, and found 2": lambda: eb.zero_correlation([*SAMPLE, 5], ROWS),
     "There are no counts": lambda: eb.poisson_rate([], 1),
     "cannot be negative": lambda: eb.poisson_rate(3, -1),
     "two or more groups": lambda: eb.poisson_rates([3]),
@@ -183,15 +193,23 @@ BATCH = {
     "no column for the cells": lambda: batch.independence(
         pd.DataFrame([[1, 2, 3]], columns=pd.MultiIndex.from_tuples(PAIRS[:3]))
     ),
+    "dosages must be numbers": lambda: batch.hardy_weinberg([["a", "b"]], dosages=True),
     "not (..., rows, columns)": lambda: batch.independence(np.ones(3)),
 }
 FIGURES = {
     "has a p-value": lambda: plot.qq(batch.hardy_weinberg(np.zeros((0, 3), int))),
     "a density that is a formula": lambda: plot.posterior(eb.evalue(HERD, "a")),
+    "one or two dimensions, and this has 3": lambda: plot.posterior(
+        eb.Draws(dict(zip("xyz", np.random.default_rng(0).normal(size=(3, 300)), strict=True)))
+    ),
     "three probabilities": lambda: plot.simplex(eb.proportion(1, 3)),
     "surprise is unbounded": lambda: plot.truth(eb.evalue(eb.Beta(0.5, 4), "p = 0.1")),
 }
 CALLS = {
+    "no constraints to meet": lambda: eb.find_model([]),
+    "may be any of several norms": lambda: eb.derive(r"\|A\|", given="A matrix"),
+    "An expression is needed": lambda: eb.Density(sp.Eq(a, 1), {"a": (0, 1)}),
+    "oo - oo is not defined": lambda: eb.Beta("oo - oo", 1),
     "must be an exact expression": lambda: eb.check("cross_entropy(P(A), 1/2) >= 0"),
     "a label is a name": lambda: eb.check("cross_entropy({x + 1: 1}, 1/2) >= 0"),
     "which is not a number": lambda: eb.check("1e1234567890123456 > 0"),
@@ -219,6 +237,52 @@ def test_a_repeat_on_the_command_line(words, capsys):
     assert "is used twice" in capsys.readouterr().err
 
 
+def test_a_file_that_is_no_notebook_and_a_page_that_cannot_be_written(tmp_path, capsys):
+    notebook, notes = tmp_path / "notes.ipynb", tmp_path / "notes.md"
+    notebook.write_text("[]")
+    notes.write_text("$$1 + 1 = 2$$")
+    with pytest.raises(InputError, match="not a Jupyter notebook"):
+        eb.proofread(notebook)
+    assert main(["proofread", str(notes), "--html", str(tmp_path / "absent" / "page.html")]) == 2
+    assert "cannot be written" in capsys.readouterr().err
+
+
+def test_a_comment_that_is_no_hint_is_unread():
+    report = eb.proofread(text="<!-- exact-bayes: skip -->\n$$1 + 1 = 2$$")
+    assert report.steps[0].status == "unread"
+    assert "says `given ...` or `ignore`" in report.steps[0].reason
+
+
+#: A method's limit, set so low that an ordinary call meets it.
+UNSETTLED = {
+    "agree to over 64 bits": (
+        ("fbst.optimum.line._MOST_BITS", 64),
+        lambda: eb.evalue(eb.Beta(2, 3), "1/2 < p < 1/2 + 2^(-200)"),
+    ),
+    "did not reach the precision": (
+        ("numerics.mellin.inversion._ATTEMPTS", 0),
+        lambda: eb.hardy_weinberg([7, 3, 11]).value,
+    ),
+    "bends too sharply": (
+        ("models.numeric.sampler._AUDITS", 0),
+        lambda: (
+            eb.evalue(
+                eb.Density("exp(-x^4 - y^2 - z^2)", dict.fromkeys("xyz", (None, None))),
+                "x = 1",
+            ).value
+        ),
+    ),
+}
+
+
+@pytest.mark.parametrize("message", UNSETTLED)
+def test_a_method_that_does_not_settle_gives_no_answer(message, monkeypatch):
+    (limit, value), call = UNSETTLED[message]
+    monkeypatch.setattr(f"exact_bayes.{limit}", value)
+    with pytest.raises(eb.UndecidedError, match=message):
+        call()
+
+
 def test_figures_name_the_extra_that_they_need(monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib", None)
     with pytest.raises(eb.ExactBayesError, match="plot extra"):
@@ -234,3 +298,8 @@ def test_a_split_that_outlasts_the_timeout(monkeypatch):
     monkeypatch.setattr("exact_bayes.checking.worker.run", lambda *_: None)  # as on a timeout
     with pytest.raises(eb.LimitError, match="Raise the timeout"):
         eb.check("solve_split(1/5, [9/10, 1/10])[0] >= 0")
+
+
+def test_a_search_that_finds_only_points_of_no_surprise_gives_no_answer():
+    with pytest.raises(eb.UndecidedError, match="only where the surprise is 0"):
+        eb.evalue(eb.Beta(2, 3), "p = log(p + 1) * log(p + 1)")

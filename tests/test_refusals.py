@@ -267,7 +267,7 @@ UNSETTLED = {
         ("models.numeric.sampler._AUDITS", 0),
         lambda: (
             eb.evalue(
-                eb.Density("exp(-x^4 - y^2 - z^2)", dict.fromkeys("xyz", (None, None))),
+                eb.Density("exp(-x^4 - y^4 - z^4 - x y z)", dict.fromkeys("xyz", (None, None))),
                 "x = 1",
             ).value
         ),

@@ -28,7 +28,7 @@ from exact_bayes.exact.numbers import Number, read_number
 from exact_bayes.exact.sign import as_float
 from exact_bayes.fbst.named import means as single_tests
 from exact_bayes.fbst.named.registry import PriorLike, ReferenceLike
-from exact_bayes.models.families.normal_inverse_wishart import mean_test_constants
+from exact_bayes.models.normal_fits import mean_test_constants
 from exact_bayes.models.samples import Summary
 from exact_bayes.numerics.gamma import log_upper
 

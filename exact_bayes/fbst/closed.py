@@ -11,7 +11,7 @@ from exact_bayes.fbst.hypotheses import peak_of
 from exact_bayes.fbst.level_sets import above
 from exact_bayes.fbst.optimum.found import Optimum
 from exact_bayes.fbst.truth import MellinTruth, Truth
-from exact_bayes.models.families.dirichlet import beta_below
+from exact_bayes.models.families.dirichlet_surprise import beta_below
 from exact_bayes.models.families.gamma import gamma_tail
 from exact_bayes.models.posterior import Posterior
 from exact_bayes.numerics.mellin.transform import Transform

@@ -27,11 +27,10 @@ from exact_bayes.models.families.dirichlet import (
     NAMED_ALPHAS,
     Beta,
     Dirichlet,
-    SimplexSurprise,
     alphas_of,
     gives_alphas,
-    power_products,
 )
+from exact_bayes.models.families.dirichlet_surprise import SimplexSurprise, power_products
 from exact_bayes.models.posterior import Posterior
 from exact_bayes.models.product import product_of
 from exact_bayes.models.reference import known_name

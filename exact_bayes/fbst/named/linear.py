@@ -23,9 +23,9 @@ from exact_bayes.fbst.named.fitting import Options
 from exact_bayes.fbst.named.incomplete import reported
 from exact_bayes.fbst.named.registry import PriorLike, ReferenceLike, named_test
 from exact_bayes.fbst.result import EValue, answered
-from exact_bayes.models.families.normal_inverse_wishart import fitted
 from exact_bayes.models.families.normal_inverse_wishart_surprise import Layout
 from exact_bayes.models.gram import MAX_SIDE
+from exact_bayes.models.normal_fits import fitted
 from exact_bayes.models.posterior import Posterior
 from exact_bayes.models.samples import Variables
 from exact_bayes.models.space import REAL, Space

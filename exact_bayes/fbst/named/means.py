@@ -23,9 +23,10 @@ from exact_bayes.fbst.named.incomplete import reported
 from exact_bayes.fbst.named.registry import PriorLike, ReferenceLike, named_test
 from exact_bayes.fbst.result import EValue
 from exact_bayes.models.families.normal import fitted_mean
-from exact_bayes.models.families.normal_inverse_wishart import NormalInverseWishart, fitted
+from exact_bayes.models.families.normal_inverse_wishart import NormalInverseWishart
 from exact_bayes.models.families.normal_inverse_wishart_surprise import Layout
 from exact_bayes.models.gram import Gram, identity, transpose
+from exact_bayes.models.normal_fits import fitted
 from exact_bayes.models.samples import Sample, Summary, order_of, read_pairs, read_sample, stack
 
 ONE_SAMPLE = Layout(("mu",), "sigma")

@@ -21,7 +21,7 @@ from exact_bayes.fbst.named.means import ONE_SAMPLE, separate_models, wishart_la
 from exact_bayes.fbst.named.registry import PriorLike, ReferenceLike, named_test
 from exact_bayes.fbst.optimum.found import optimum_at
 from exact_bayes.fbst.result import EValue
-from exact_bayes.models.families.normal_inverse_wishart import at_one_variance, fitted, uncorrelated
+from exact_bayes.models.normal_fits import at_one_variance, fitted, uncorrelated
 from exact_bayes.models.samples import Summary, read_pairs, read_sample
 
 

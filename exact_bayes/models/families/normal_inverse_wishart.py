@@ -4,31 +4,23 @@ All three are one family. With coefficients B (p by d) and noise covariance C (d
 is det(C)^(-power / 2) exp(-trace(C^-1 Q(B)) / 2), for the quadratic form Q of a `Gram`.
 """
 
-import math
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
 import sympy as sp
-from flint import arb, fmpq
 
 from exact_bayes.data.inputs import Data
-from exact_bayes.exact.errors import ImproperPosteriorError, InputError
+from exact_bayes.exact.errors import InputError
 from exact_bayes.exact.lazy import cached_property
 from exact_bayes.exact.linear import scalar, to_expr
-from exact_bayes.exact.names import find_name
 from exact_bayes.exact.numbers import Number, read_number, read_positive
-from exact_bayes.exact.precision import working
 from exact_bayes.exact.sign import as_float, sign
-from exact_bayes.exact.sums import plain_sum
 from exact_bayes.models import gram as matrices
-from exact_bayes.models.families.density import Density
 from exact_bayes.models.families.dirichlet import gamma_divergence, log_gamma
-from exact_bayes.models.families.gamma import gamma_tail
+from exact_bayes.models.families.inverse_gamma import InverseGamma, SdDistribution
 from exact_bayes.models.families.normal import (
     NAMED_PRIORS,
-    Normal,
-    NormalSurprise,
     read_names,
     read_parameters,
 )
@@ -39,10 +31,9 @@ from exact_bayes.models.families.normal_inverse_wishart_surprise import (
 from exact_bayes.models.families.student import StudentT
 from exact_bayes.models.gram import Gram, Matrix, as_sympy
 from exact_bayes.models.posterior import Posterior, Reference, call_text
-from exact_bayes.models.reference import fit, known_name
+from exact_bayes.models.reference import fit
 from exact_bayes.models.samples import Sample, Summary, Variables, in_order, order_of, read_sample
 from exact_bayes.models.space import (
-    POSITIVE,
     Space,
     Values,
     require_few_variables,
@@ -52,56 +43,6 @@ from exact_bayes.models.surprise import Surprise
 if TYPE_CHECKING:
     from numpy import ndarray
     from numpy.random import Generator
-
-
-# A column whose unexplained sum of squares is below this share of its whole one is a combination
-# of the others, up to the rounding of floats.
-_ROUNDING = fmpq(1, 10**30)
-
-
-class InverseGamma(Density):
-    """The distribution of x, where x^-power follows Gamma(shape, rate)."""
-
-    _gamma: tuple[int, sp.Expr, sp.Expr]
-
-    def __init__(self, x: sp.Symbol, power: int, shape: sp.Expr, rate: sp.Expr) -> None:
-        density = power * x ** (-power * shape - 1) * sp.exp(-rate / x**power)
-        super().__init__(density, {x: POSITIVE})
-        self._set(_gamma=(power, shape, rate))
-
-    def cdf(self, x: sp.Expr) -> sp.Expr:
-        power, shape, rate = self._gamma
-        return gamma_tail(sp.uppergamma, shape, rate / x**power)
-
-
-@dataclass(frozen=True)
-class _Sd:
-    """The distribution of sigma, where scale / sigma^2 follows Gamma(shape, 1), in floats."""
-
-    shape: float
-    scale: float
-
-    def _ball(self) -> arb:
-        shape = arb(self.shape)
-        return ((shape - 0.5).lgamma() - shape.lgamma()).exp() * arb(self.scale).sqrt()
-
-    def mean(self) -> float:
-        with working(192):
-            return float(self._ball()) if self.shape > 0.5 else math.inf
-
-    def std(self) -> float:
-        if self.shape <= 1:
-            return math.inf
-        with working(192):  # the two moments cancel in a large sample
-            return float((self.scale / (arb(self.shape) - 1) - self._ball() ** 2).sqrt())
-
-    def ppf(self, tail: float) -> float:
-        from scipy.special import gammainccinv
-
-        return math.sqrt(self.scale / gammainccinv(self.shape, tail))
-
-    def isf(self, tail: float) -> float:
-        return self.ppf(1 - tail)
 
 
 class NormalInverseWishart(Posterior):
@@ -257,7 +198,9 @@ class NormalInverseWishart(Posterior):
         for i, variance in enumerate(layout.covariance.diagonal()):
             if variance.has(symbol):
                 scale = float(self._gram.residual[i][i]) / 2
-                return stats.invgamma(shape, scale=scale) if layout.variables else _Sd(shape, scale)
+                if layout.variables:
+                    return stats.invgamma(shape, scale=scale)
+                return SdDistribution(shape, scale)
         return None
 
     def sum_distribution(self, others: Sequence[Posterior], weights: Values) -> Posterior | None:
@@ -541,125 +484,10 @@ class NormalWishart(NormalInverseWishart):
         return self._after(in_order(sample, self._layout.names_for(sample.labels), "the data"))
 
 
-def _require_proper(model: NormalInverseWishart, sample: Sample, what: str) -> None:
-    layout, rows = model._layout, sample.gram.rows
-    least = sample.count - model._dof + (layout.variables or 1)
-    if sample.count < max(least, len(rows)):
-        raise ImproperPosteriorError(
-            f"There are too few observations in {what}: {sample.count}, and at least "
-            f"{max(least, len(rows))} are needed. With fewer the posterior is improper, unless the "
-            "prior is a conjugate one."
-        )
-    if (i := matrices.first_dependent(rows, _ROUNDING)) is None:
-        return
-    if i < sample.gram.size:
-        column = layout.coefficients[i]
-        cause = f"The design is collinear: column {column!r} is a combination of those before"
-    elif layout.variables:
-        cause = f"Variable {i} of {what} is constant, or collinear with the ones before it"
-    elif layout.coefficients[0].startswith("mu"):
-        cause = f"The observations in {what} are constant" + " within each group" * (i > 1)
-    else:
-        cause = "The response is fitted exactly, with no noise left"
-    raise ImproperPosteriorError(
-        f"{cause}, so the posterior is improper. A conjugate prior would make it proper."
-    )
-
-
-def fitted(
-    layout: Layout, sample: Sample, prior: object, what: str = "the data"
-) -> NormalInverseWishart:
-    """Return the posterior of a normal model, under a named prior or a conjugate one."""
-    family: type[NormalInverseWishart] = (
-        NormalWishart
-        if layout.variables
-        else NormalGamma
-        if len(layout.coefficients) == 1
-        else LinearModel
-    )
-    if isinstance(prior, Posterior):
-        size = (sample.gram.size, len(sample.gram.entries))
-        if (
-            not isinstance(prior, NormalInverseWishart)
-            or (prior._gram.size, len(prior._gram.entries)) != size
-            or bool(prior._layout.variables) != bool(layout.variables)
-        ):
-            raise InputError(
-                f"The prior must be a {family.__name__} on {', '.join(layout.coefficients)}, not "
-                f"{prior!r}."
-            )
-        own = prior._layout.names_for(layout.coefficients)
-        order = order_of(layout.names_for(own), own, "the prior")
-        gram = prior._gram.permuted(order or [], 1 if layout.variables else 0)
-        start = prior.replaced(_layout=layout, _gram=gram, _reference=None)
-        return start._after(sample)
-    name = find_name(known_name(prior) or prior, NAMED_PRIORS, "prior")
-    model = family._from_data(layout, sample, name)
-    _require_proper(model, sample, what)
-    return model
-
-
-# The highest level, and its point, on the hypotheses of the named tests. Each is None where the
-# reference takes the surprise out of the family.
-
-
 def on_equations(
     posterior: Posterior, rows: Matrix, values: Matrix
 ) -> tuple[sp.Expr, Values] | None:
-    """Maximise subject to rows B = values, for independent rows and the coefficients B."""
+    """Return the highest level where rows B = values, for independent rows, and its point."""
     if not isinstance(surprise := posterior.surprise, NormalInverseWishartSurprise):
         return None
     return surprise.best_at(surprise.form.nearest(rows, values))
-
-
-def at_one_variance(
-    posterior: Posterior, variance: sp.Expr | None
-) -> tuple[sp.Expr, Values] | None:
-    """Maximise where every group has this variance, or else one that they share."""
-    surprises = [model.surprise for model in posterior.components]
-    parts = [part for part in surprises if isinstance(part, NormalInverseWishartSurprise)]
-    if len(parts) < len(surprises):
-        return None
-    squares = [to_expr(part.form.residual[0][0]) for part in parts]
-    if variance is None:
-        variance = sp.Add(*squares) / sp.Add(*(part.power for part in parts))
-    point: Values = {}
-    levels = []
-    for part, own in zip(parts, squares, strict=True):
-        point |= part.layout.point(as_sympy(part.form.mean), sp.Matrix([variance]))
-        levels += [part.level_of(part.power * variance), (part.power - own / variance) / 2]
-    return plain_sum(levels), point
-
-
-def uncorrelated(posterior: Posterior) -> tuple[sp.Expr, Values] | None:
-    """Maximise where the covariance matrix is diagonal."""
-    if not isinstance(surprise := posterior.surprise, NormalInverseWishartSurprise):
-        return None
-    squares = as_sympy(surprise.form.residual).diagonal()
-    point = surprise.layout.point(as_sympy(surprise.form.mean), sp.diag(*squares) / surprise.power)
-    return surprise.level_of(sp.Mul(*squares)), point
-
-
-def mean_test_constants(
-    posterior: Posterior, count: int, prior: object, sd: Number | None
-) -> dict[str, sp.Expr] | None:
-    """Return what the e-value of one mean needs besides the data, if the reference ignores it.
-
-    The prior counts as `weight` observations with this `mean` and these `squares`. For `count`
-    observations, the surprise has the power `count + 2 extra`, and the degrees of freedom are
-    `2 shift` more. If `sd` is known, there is its `variance` instead.
-    """
-    surprise = posterior.surprise
-    if not isinstance(surprise, NormalSurprise | NormalInverseWishartSurprise):
-        return None
-    if surprise.form != surprise.posterior:
-        return None
-    if isinstance(surprise, NormalSurprise):
-        found = {"variance": read_positive(sd, "sd") ** 2}
-        if isinstance(prior, Normal):
-            found |= {"weight": found["variance"] / prior.variance, "mean": prior.mean}
-        return found
-    found = {"shift": (surprise.dof - surprise.power) / 2, "extra": (surprise.power - count) / 2}
-    if isinstance(prior, NormalGamma):
-        found |= {"weight": prior.weight, "mean": prior.mean, "squares": 2 * prior.rate}
-    return found

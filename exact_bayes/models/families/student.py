@@ -11,7 +11,8 @@ from exact_bayes.exact.linear import ONE, scalar, to_expr
 from exact_bayes.exact.sign import as_float, sign
 from exact_bayes.exact.sums import log_sum
 from exact_bayes.models import gram as matrices
-from exact_bayes.models.families.dirichlet import beta_below, log_gamma
+from exact_bayes.models.families.dirichlet import log_gamma
+from exact_bayes.models.families.dirichlet_surprise import beta_below
 from exact_bayes.models.families.normal import symmetric_cdf
 from exact_bayes.models.gram import Gram, Matrix, as_sympy
 from exact_bayes.models.posterior import Posterior, Reference, call_text

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
@@ -21,6 +21,9 @@ if TYPE_CHECKING:
     import pandas
 
     from exact_bayes.fbst.result import EValue
+
+    #: A value for each row: an array, or a Series for pandas input.
+    ByRow: TypeAlias = np.ndarray | pandas.Series
 
 _LOG_10 = math.log(10)
 _TINIEST = 1e-312  # a smaller float has fewer than ten digits, so it is given as 0
@@ -69,6 +72,8 @@ class Scan:
     or Series for pandas input. Each is computed on first use, to ten digits or more, except that
     the p-values of large tables are only within `p_error`.
 
+    Examples
+    --------
     >>> from exact_bayes import batch
     >>> scan = batch.hardy_weinberg([[5, 5, 10], [0, 4000, 0]])
     >>> scan.value.round(10).tolist(), scan.log10.round(6).tolist()
@@ -133,17 +138,17 @@ class Scan:
         return self._logs.shape
 
     @property
-    def value(self) -> Any:
+    def value(self) -> "ByRow":
         """The e-values. Below about 1e-308 they underflow, and `log10` holds them."""
         return self._column("value", lambda: self._mapped(_exp))
 
     @property
-    def log10(self) -> Any:
+    def log10(self) -> "ByRow":
         """The logarithms of the e-values to base 10."""
         return self._column("log10", lambda: self._mapped(_to_base_10))
 
     @property
-    def against(self) -> Any:
+    def against(self) -> "ByRow":
         """1 - ev, with digits of its own."""
         return self._column("against", lambda: self._mapped(_complement))
 
@@ -152,39 +157,39 @@ class Scan:
         return self._p_values.of(None).reshape(2, *self.shape)
 
     @property
-    def p_value(self) -> Any:
+    def p_value(self) -> "ByRow":
         """The p-values, as the single test defines them. Where they underflow, see their logs."""
         return self._column("p_value", lambda: _exp(self._p[0]))
 
     @property
-    def log10_p_value(self) -> Any:
+    def log10_p_value(self) -> "ByRow":
         """The logarithms of the p-values to base 10."""
         return self._column("log10_p_value", lambda: _to_base_10(self._p[0]))
 
     @property
-    def p_error(self) -> Any:
+    def p_error(self) -> "ByRow":
         """The absolute errors of the p-values. One that equals its p-value marks an upper bound."""
         return self._column("p_error", lambda: _exp(self._p[0]) * self._p[1])
 
     @property
-    def sev(self) -> Any:
+    def sev(self) -> "ByRow | None":
         """The standardised e-values: p-values in large samples only. None unless H is sharp."""
         return self._column("sev", lambda: _exp(self._sev_logs)) if self._sharp else None
 
     @property
-    def log10_sev(self) -> Any:
+    def log10_sev(self) -> "ByRow | None":
         """The logarithms of the standardised e-values to base 10. None unless H is sharp."""
         if not self._sharp:
             return None
         return self._column("log10_sev", lambda: _to_base_10(self._sev_logs))
 
     @property
-    def dim(self) -> Any:
+    def dim(self) -> "ByRow":
         """The dimension of each row's parameter space, once empty rows and columns are dropped."""
         return self._published(self._all_dims[0].reshape(self.shape), "dim")
 
     @property
-    def dim_null(self) -> Any:
+    def dim_null(self) -> "ByRow":
         """The dimension of each row's hypothesis."""
         return self._published(self._all_dims[1].reshape(self.shape), "dim_null")
 

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterable, Mapping
+from typing import Any, TypeAlias
+
+from sympy.logic.boolalg import Boolean
 
 from exact_bayes.checking.decide import decide
 from exact_bayes.checking.language.events import Events
@@ -17,6 +19,11 @@ from exact_bayes.exact.errors import InputError
 from exact_bayes.exact.formula.operators.probability import chance
 from exact_bayes.exact.formula.terms import FALSE, Term, relation
 from exact_bayes.exact.limits import require_at_most
+
+#: A claim or a premise: text, LaTeX or an unevaluated SymPy relation.
+Assertion: TypeAlias = str | Boolean
+#: One statement, several, or text with one on each line.
+Assertions: TypeAlias = Assertion | Iterable[Assertion]
 
 _GIVEN = re.compile(r"^\s*given\s", re.IGNORECASE)
 _MOST_REGULAR_EVENTS = 8
@@ -34,14 +41,23 @@ def as_list(given: Any) -> list[Any]:
     ]
 
 
-def check(claim: Any, given: Any = (), *, timeout: float = DEFAULT_SECONDS) -> Verdict:
+def check(claim: Assertion, given: Assertions = (), *, timeout: float = DEFAULT_SECONDS) -> Verdict:
     """Prove a claim about real numbers or probabilities, or refute it with an exact counterexample.
 
-    The claim and each premise in `given` is text, LaTeX or an unevaluated SymPy relation. A claim
-    is about the cases in which the premises hold and every term is defined; the verdict lists the
-    conditions that this adds. If there is no such case, that is an error. After `timeout` seconds
-    the verdict is "undecided".
+    A claim is about the cases in which the premises hold and every term is defined; the verdict
+    lists the conditions that this adds. If there is no such case, that is an error.
 
+    Parameters
+    ----------
+    claim
+        Text, LaTeX or an unevaluated SymPy relation.
+    given
+        One premise or several, in the same forms.
+    timeout
+        The seconds after which the verdict is "undecided".
+
+    Examples
+    --------
     >>> check("P(A|B) = P(B|A) * P(A) / P(B)")
     proved where P(B) > 0 and P(A) > 0: P(A|B) = P(B|A) * P(A) / P(B)
       by normal form
@@ -80,13 +96,23 @@ def _every_atom_possible(premises: list[Term]) -> list[Term]:
 
 
 def find_model(
-    constraints: Any, *, regular: bool = False, timeout: float = DEFAULT_SECONDS
+    constraints: Assertions, *, regular: bool = False, timeout: float = DEFAULT_SECONDS
 ) -> ModelSearch:
     """Find exact probabilities, and values of any variables, that meet all the constraints.
 
-    The search may instead prove that there are none. With `regular=True`, every atom must have a
-    positive probability.
+    The search may instead prove that there are none.
 
+    Parameters
+    ----------
+    constraints
+        One statement or several, as for the premises of `check`.
+    regular
+        Whether every atom must have a positive probability.
+    timeout
+        The seconds after which the search is "undecided".
+
+    Examples
+    --------
     >>> search = find_model(["A ⊥ B", "P(A) = 1/2", "P(A or B) = 2/3"])
     >>> search.status, search.model.value("P(B)")
     ('found', 1/3)

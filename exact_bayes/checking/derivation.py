@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import sympy as sp
 
-from exact_bayes.checking.claims import as_list
+from exact_bayes.checking.claims import Assertions, as_list
 from exact_bayes.checking.lines import UNREADABLE, Line, located, read_lines
 from exact_bayes.checking.readings import under_each_reading
 from exact_bayes.checking.session import DEFAULT_SECONDS, Session, read_seconds
@@ -321,15 +321,25 @@ def check_lines(
 
 
 def check_derivation(
-    steps: str | Iterable[Any], given: Any = (), *, timeout: float = DEFAULT_SECONDS
+    steps: Assertions, given: Assertions = (), *, timeout: float = DEFAULT_SECONDS
 ) -> DerivationVerdict:
     """Check each step of a derivation, and go on past a wrong one.
 
-    `steps` is text or a list of lines. A line that starts with a relation continues the chain
-    above it; `≈` compares with a printed decimal at its printed precision. `given` lines add
-    premises, and `let` lines name expressions. A step may not narrow the domain, as by dividing by
-    what may be 0, unless a premise covers it. `timeout` is in seconds, for each step.
+    A line that starts with a relation continues the chain above it; `≈` compares with a printed
+    decimal at its printed precision. `given` lines add premises, and `let` lines name expressions.
+    A step may not narrow the domain, as by dividing by what may be 0, unless a premise covers it.
 
+    Parameters
+    ----------
+    steps
+        Text, or a list of lines.
+    given
+        Premises that hold throughout, as for `check`.
+    timeout
+        The seconds for each step.
+
+    Examples
+    --------
     >>> check_derivation(["given 0 < p < 1", "0.9p + 0.025(1 - p)", "= 0.875p + 0.025", "< 0.9"])
     proved (2 steps: 2 proved)
     line 3: proved: 0.9p + 0.025(1 - p) = 0.875p + 0.025

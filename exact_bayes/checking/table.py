@@ -17,6 +17,7 @@ from exact_bayes.checking.outcome import Problem
 from exact_bayes.checking.session import DEFAULT_SECONDS, read_seconds, rounding_note
 from exact_bayes.checking.verdict import Status, overall, truth_of
 from exact_bayes.data.columns import Column, Frame, by_label
+from exact_bayes.data.inputs import Data
 from exact_bayes.data.reading import is_collection, is_frame, read, with_row_labels
 from exact_bayes.exact.display import Displayed, Table
 from exact_bayes.exact.errors import InputError
@@ -25,7 +26,7 @@ from exact_bayes.exact.formula.symbolic import to_sympy
 from exact_bayes.exact.formula.terms import Term, num, relation
 from exact_bayes.exact.limits import require_at_most
 from exact_bayes.exact.names import find_name
-from exact_bayes.exact.numbers import read_number
+from exact_bayes.exact.numbers import Number, read_number
 from exact_bayes.exact.precision import to_fmpq
 
 MAX_CELLS = 100_000
@@ -166,13 +167,28 @@ def _cell(label: Hashable, computed: Any, text: str, seconds: float) -> Cell:
     return Cell(label, text, number, status, *rounding_note(printed, value, seconds))
 
 
-def check_table(computed: Any, printed: Any, *, timeout: float = DEFAULT_SECONDS) -> TableVerdict:
+def check_table(
+    computed: Data | Number | Displayed | Table,
+    printed: Data | str,
+    *,
+    timeout: float = DEFAULT_SECONDS,
+) -> TableVerdict:
     """Check that each computed value rounds to its printed figure, at that figure's precision.
 
-    Both are lists, nested lists, mappings, arrays, Series or frames of one shape. Figures are
-    strings, since a float loses its trailing zeros; blank ones are skipped. An exact tie may round
-    either way. A figure that was truncated is refuted, and called so.
+    An exact tie may round either way. A figure that was truncated is refuted, and called so.
 
+    Parameters
+    ----------
+    computed
+        Numbers or results, in a list, nested lists, a mapping, an array, a Series or a frame.
+    printed
+        The figures, in the same shape. They are strings, since a float loses its trailing zeros.
+        Blank ones are skipped.
+    timeout
+        The seconds for each cell.
+
+    Examples
+    --------
     >>> check_table(computed=["1/33", "13/33", "2/3"], printed=["0.03", "0.49", "0.66"])
     refuted: 1 of 3 cells agree
     cell  printed  should be  computed          verdict

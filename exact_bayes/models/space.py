@@ -97,7 +97,13 @@ class Space:
 
     @classmethod
     def of(cls, box: Ranges | None) -> "Space":
-        """Return the space of a mapping from each parameter's name to its range."""
+        """Return the space of a mapping from each parameter's name to its range.
+
+        Parameters
+        ----------
+        box
+            Each range is a pair, in which None is no end, or a SymPy interval.
+        """
         if not has_labels(box) or not (ranges := labelled(box, "the box")):
             raise InputError(
                 f"The box must map names to ranges, as in {{'x': (0, 'oo')}}, not {box!r:.60}."

@@ -102,11 +102,23 @@ class Surprise(ABC):
         return None
 
     def level(self, point: Values) -> sp.Expr:
-        """Return the level at a point of the space. It may be -oo or oo on the boundary."""
+        """Return the level at a point of the space. It may be -oo or oo on the boundary.
+
+        Parameters
+        ----------
+        point
+            An exact value for each symbol of `space`.
+        """
         return value_at(self.kernel, self.space, point)
 
     def profile(self, mentioned: Set[sp.Symbol]) -> Profile:
-        """Maximise over coordinates outside `mentioned`, as far as that is closed."""
+        """Maximise over coordinates outside `mentioned`, as far as that is closed.
+
+        Parameters
+        ----------
+        mentioned
+            The coordinates that the hypothesis names.
+        """
         return Profile(self.space, self.kernel, {s: s for s in self.space.symbols}, self.concave)
 
     def without_poles(self) -> tuple["Surprise", list[sp.Expr]]:

@@ -122,3 +122,33 @@ def test_the_names_must_be_those_of_the_box_and_a_formula_is_not_invented():
         eb.Density(log_density=lambda a, b: -a * a - b * b, box={"a": LINE, "c": LINE})
     with pytest.raises(eb.InputError, match="no formula"):
         eb.Density(log_density=standard, box={"x": LINE}).log_density  # noqa: B018
+
+
+@pytest.mark.parametrize(
+    ("log_density", "box"),
+    [
+        (lambda x: np.log(np.exp(711 - x**2 / 2)), {"x": LINE}),
+        (lambda x: np.log(np.exp(709.8 - x**2 / 2)), {"x": LINE}),
+        (lambda x, y: np.log(np.exp(711 - x**2 / 2 - y**2 / 2)), {"x": LINE, "y": LINE}),
+        (lambda x: np.where(abs(x - 0.3) < 0.01, np.inf, 0), {"x": (0, 1)}),
+    ],
+)
+def test_an_overflow_is_not_taken_for_no_density(log_density, box):
+    with pytest.raises(eb.InputError, match=r"is \+inf around x = "):
+        eb.Density(log_density=log_density, box=box)
+
+
+def test_a_pole_is_refused_only_where_floats_lose_its_mass():
+    def u_shaped(a):
+        return lambda p: (a - 1) * np.log(p * (1 - p))
+
+    def middle(a):
+        return 1 - 2 * stats.beta(a, a).cdf(0.3)
+
+    with pytest.raises(eb.UndecidedError, match="nearer to it than floats can tell"):
+        eb.Density(log_density=u_shaped(0.1), box={"p": (0, 1)})
+    mild = eb.Density(log_density=u_shaped(0.3), box={"p": (0, 1)})
+    strong = eb.Density(log_density=lambda p: 0 * p, box={"p": (0, 1)}, prior="(p (1 - p))^-0.9")
+    for model, a in ((mild, 0.3), (strong, 0.1)):
+        result = eb.probability(model, "0.3 < p < 0.7")
+        assert abs(result.value - middle(a)) <= result.error < 0.002

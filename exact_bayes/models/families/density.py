@@ -307,6 +307,8 @@ class FunctionDensity(Vectorised, Density):
         modes = FunctionModes(self._box, self._kernel, read_function(function, self.parameters))
         self._set(_modes=modes, _name=getattr(function, "__name__", "..."), _token=self.identity)
         modes.require_decay()
+        modes.require_no_overflow()
+        modes.require_resolved_edges()
 
     @property
     def modes(self) -> "FunctionModes":

@@ -1,10 +1,12 @@
 """The peaks and the samplers of a log density that is partly a Python function."""
 
 from collections.abc import Callable, Iterator
+from itertools import product
 
 import numpy as np
 import sympy as sp
 
+from exact_bayes.exact.errors import InputError, UndecidedError
 from exact_bayes.exact.lazy import cached_property
 from exact_bayes.models.numeric.modes import LogDensity, Modes, Peak, find_modes
 from exact_bayes.models.numeric.sampler import REPLICATES, ImportanceSampler, progress, sobol
@@ -17,6 +19,10 @@ Replicate = tuple[np.ndarray, np.ndarray]  # rows, and their log weights
 # The least shares of effective points, inside and outside the level set, at which rays are used.
 # A concave log density has no arm or second peak that they could miss.
 _EVEN = {True: (0.02, 0.02), False: (0.7, 0.2)}
+# Distances from the main peak, in its widths. The short ones serve a peak that lies against a wall.
+_PROBES = np.concatenate([np.geomspace(1e-3, 1, 128), np.ones(384)])
+_TOWARDS_EDGE = np.arange(0, 48, 2)  # in u, where 37 is the last bit of a float
+_NEGLIGIBLE = 7  # a fall in log density, past which the mass is well below the sampling error
 
 
 class FunctionModes(Modes):
@@ -48,6 +54,41 @@ class FunctionModes(Modes):
     def log_density_of(self, formula: sp.Expr, jacobian: bool = True) -> LogDensity:
         plain = super().log_density_of(formula, jacobian)
         return lambda u: self._with_function(plain, u)[0]
+
+    def require_no_overflow(self) -> None:
+        """Refuse a function that is +inf on a region near its main peak.
+
+        Elsewhere +inf counts as no density, which suits a pole at one point or a far tail.
+        """
+        peak, chart = self.peaks[0], self.chart
+        widths = np.where(chart.whole, peak.widths, np.minimum(peak.widths, 2))
+        steps = np.random.default_rng(0).standard_normal((len(_PROBES), len(widths)))
+        u = peak.centre + _PROBES[:, None] * widths * steps
+        rows = chart.points(np.clip(u, chart.low, chart.high))
+        low, high = np.array(self.space.bounds, float).T
+        rows = rows[np.all((low < rows) & (rows < high), axis=1)]
+        if len(infinite := np.unique(rows[self.function(rows) == np.inf], axis=0)) > 1:
+            pairs = zip(self.space.symbols, infinite[0], strict=True)
+            raise InputError(
+                f"log_density is +inf around {', '.join(f'{s} = {x:.6g}' for s, x in pairs)}. If "
+                "it overflows, add logarithms in place of multiplying. For no density, return -inf."
+            )
+
+    def require_resolved_edges(self) -> None:
+        """Refuse a pole with much of its mass so near an edge that floats round it to the edge."""
+        peak, chart = self.peaks[0], self.chart
+        log_density = self.log_density_of(self.kernel)
+        for axis, side in product(np.flatnonzero(~chart.whole), (-1, 1)):
+            u = np.tile(peak.centre, (len(_TOWARDS_EDGE), 1))
+            u[:, axis] += side * _TOWARDS_EDGE
+            u = np.clip(u, chart.low, chart.high)
+            first = np.argmax(self.function(chart.points(u)) == np.inf)
+            if first and log_density(u[first - 1][None])[0] > peak.log_density - _NEGLIGIBLE:
+                name = self.space.symbols[chart.axes[axis]].name
+                raise UndecidedError(
+                    f"log_density has a pole at an end of the range of {name!r}, with mass nearer "
+                    "to it than floats can tell. Pass that factor as a formula, in prior=."
+                )
 
     @cached_property
     def sampler(self) -> ImportanceSampler:

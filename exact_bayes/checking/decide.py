@@ -24,7 +24,7 @@ from exact_bayes.checking.search.points import PointEvaluator
 from exact_bayes.checking.search.simplest import simplify
 from exact_bayes.exact.errors import LimitError
 from exact_bayes.exact.formula.domain import conditions
-from exact_bayes.exact.formula.terms import FALSE, RATIONAL, Term, call, conjuncts, parts, var
+from exact_bayes.exact.formula.terms import FALSE, RATIONAL, ZERO, Term, call, conjuncts, parts, var
 from exact_bayes.exact.formula.values import Undefined
 from exact_bayes.exact.precision import LOCK
 
@@ -36,13 +36,20 @@ _PIECEWISE_RATIONAL = {"P", "event", "abs", *RATIONAL}
 _NO_EVENTS = Encoding("", var, [], {})  # type: ignore[arg-type]
 
 
+def _possible_atoms(formula: Term) -> int:
+    """Return the atoms of A, as bits, if a formula is P(A) > 0. Otherwise return 0."""
+    is_such = formula.op == ">" and formula.args[0].op == "P" and formula.args[1] == ZERO
+    return formula.args[0].value if is_such else 0
+
+
 class _Decision:
     def __init__(self, problem: Problem, budget: Budget) -> None:
         self.problem, self.budget = problem, budget
         self.events = events = Events.of([*problem.premises, *problem.assumed, problem.goal])
         self.given = [part for p in problem.premises for part in conjuncts(events.resolve(p))]
         self.goal = events.resolve(problem.goal)
-        self.conditions = conditions(*self.given, *map(events.resolve, problem.assumed))
+        assumed = (self.goal if t == problem.goal else events.resolve(t) for t in problem.assumed)
+        self.conditions = conditions(*self.given, *assumed)
         ordered = [part for p in self.given for part in (*conditions(p), p)] + self.conditions
         self.premises = list(dict.fromkeys(ordered))
         self.cells = events.cells if events.names else []
@@ -136,6 +143,10 @@ class _Decision:
 
     def is_implied(self, condition: Term, premises: list[Term]) -> bool:
         if self.cells:
+            own, *possible = map(_possible_atoms, [condition, *premises])
+            if own and all(possible):
+                # A distribution can avoid A unless one of the possible events lies within it.
+                return own == self.events.everything or any(a | own == own for a in possible)
             judge = PointEvaluator(premises, condition, self.budget)
             if any(judge(Point({}, {atom: fmpq(1)})) == "fails" for atom in self.cells[:32]):
                 return False

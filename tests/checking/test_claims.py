@@ -84,6 +84,20 @@ def test_both_sides_of_a_near_miss():
     assert check("x + 10^-30 = x").sides == (R(1, 10**30), 0)
 
 
+@pytest.mark.parametrize(
+    ("given", "needed"),
+    [
+        ("P(B) > 0", False),
+        ("P(B and not C) > 0", False),
+        (["P(A) > 0", "P(A and B) > 0"], False),
+        ("P(B or C) > 0", True),
+        (["P(B or C) > 0", "P(B or not C) > 0"], True),  # half on C alone, and half on neither
+    ],
+)
+def test_an_event_is_possible_if_a_part_of_it_is(given, needed):
+    assert check("P(A|B) <= 1", given).conditions == ("P(B) > 0",) * needed
+
+
 def test_added_conditions_are_in_the_first_line():
     assert repr(check("x/x = 1")).splitlines()[0] == "proved where x != 0: x/x = 1"
     assert check("x/x = 1", "x > 0").conditions == ()

@@ -13,11 +13,13 @@ import sympy as sp
 from exact_bayes.checking import calls
 from exact_bayes.checking.budget import Budget, OutOfTime, TooHard
 from exact_bayes.checking.decide import decide
+from exact_bayes.checking.language.distributions import with_one_exponential
 from exact_bayes.checking.language.evaluate import Evaluator, Point
 from exact_bayes.checking.language.lowering import Lowering
 from exact_bayes.checking.language.preparing import prepare
 from exact_bayes.checking.language.recoding import Recoding
 from exact_bayes.checking.outcome import Outcome, Problem
+from exact_bayes.checking.totals import proved_by_totals
 from exact_bayes.checking.verdict import Verdict, verdict_of
 from exact_bayes.exact.errors import InputError
 from exact_bayes.exact.formula.domain import conditions
@@ -113,7 +115,13 @@ class Session(Scope):
         lowered, self.recoding = prepare([*premises, *terms], len(premises), self, self.lowering)
         self.spent = min(self.seconds / 2, self.seconds / 2 - self.lowering.budget.left)
         self.known = lowered[: len(lowered) - len(terms)]
-        return lowered[len(self.known) :]
+        rest = lowered[len(self.known) :]
+        return list(map(with_one_exponential, rest)) if self.has_laws else rest
+
+    @property
+    def has_laws(self) -> bool:
+        """Whether a premise gives a variable's law."""
+        return any("follows" in premise.ops for premise in self.premises)
 
     def names_in(self, sources: Iterable[Any]) -> set[str]:
         """Return the words of the plain texts among `sources`, which LaTeX must then keep whole."""
@@ -202,7 +210,9 @@ class Session(Scope):
         The outcome is vacuous only if `assumed` or `more` are to blame.
         """
         budget, self.spent = Budget(self.seconds - self.spent), 0.0
-        outcome = decide(Problem((*self.known, *more), tuple(assumed), goal), budget.left)
+        problem = Problem((*self.known, *more), tuple(assumed), goal)
+        outcome = proved_by_totals(problem, budget) if self.has_laws else None
+        outcome = outcome or decide(problem, budget.left)
         if outcome.status == "vacuous":
             self.require_consistent(max(budget.left, 0.1))
             if needs := self.lowering.sufficient.intersection(conditions(*assumed)):

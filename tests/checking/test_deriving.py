@@ -286,9 +286,3 @@ def test_the_command(capsys):
     assert "(1/2, 1]" in capsys.readouterr().out
     assert main(["derive", "p(x)"]) == 3
     assert main(["derive", "P(A"]) == 2
-
-
-def test_the_posterior_of_a_vector_is_refused_as_such():
-    given = ["mu, m, y vector", "S positive definite", "mu ~ N(m, S)", "y | mu ~ N(mu, S)"]
-    with pytest.raises(InputError, match="density of a vector"):
-        derive("p(mu|y)", given)

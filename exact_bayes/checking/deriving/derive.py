@@ -12,23 +12,33 @@ import sympy as sp
 from exact_bayes.checking.budget import Budget, OutOfTime, TooHard
 from exact_bayes.checking.claims import as_list
 from exact_bayes.checking.derivation import check_derivation
-from exact_bayes.checking.deriving import steps
+from exact_bayes.checking.deriving import steps, vectors
 from exact_bayes.checking.deriving.bounds import End, ends_of
+from exact_bayes.checking.deriving.data import conditions_at, generalise, has_bulky_data
 from exact_bayes.checking.deriving.forms import closed_forms, expression, laws_of
 from exact_bayes.checking.deriving.question import Question
 from exact_bayes.checking.deriving.result import Derived
 from exact_bayes.checking.deriving.system import Unknowns
 from exact_bayes.checking.deriving.tables import chance_from_tables
+from exact_bayes.checking.language.distributions import data_in, with_entries
+from exact_bayes.checking.language.hierarchy import Hierarchy
 from exact_bayes.checking.language.lowering import Lowering
 from exact_bayes.checking.language.preparing import prepare
 from exact_bayes.checking.session import DEFAULT_SECONDS, read_seconds
+from exact_bayes.checking.totals import with_data, without_needs
 from exact_bayes.checking.verdict import verdict_of
-from exact_bayes.exact.errors import InputError
+from exact_bayes.exact.errors import InputError, LimitError
 from exact_bayes.exact.formula.joint_laws import JOINT_LAWS
 from exact_bayes.exact.formula.laws import LAWS
+from exact_bayes.exact.formula.operator import Sort
 from exact_bayes.exact.formula.symbolic import NoExpression, from_sympy
 from exact_bayes.exact.formula.terms import Term, call, parts, relation, var
 from exact_bayes.exact.precision import from_fmpq
+
+#: A target, its premises and the time limit.
+_Asked = tuple[Any, Sequence[Any], float]
+#: A value, its law if it has one, and the conditions of its proof.
+_Found = tuple[sp.Expr, Term | None, tuple[str, ...]]
 
 
 def _text(source: Any) -> str:
@@ -67,10 +77,8 @@ def _is_trivial(question: Question, system: Unknowns) -> bool:
     return is_plain and is_bounded and system.ring.term(system.target).free >= target.free
 
 
-def _value(
-    question: Question, budget: Budget
-) -> tuple[sp.Expr, Term | None, tuple[str, ...]] | None:
-    """Return a value that is proved, its law, and the conditions of the proof."""
+def _value(question: Question, budget: Budget) -> _Found | None:
+    """Return a value that is proved."""
     with suppress(TooHard, OutOfTime, NoExpression):
         if (number := question.evaluated(budget)) is not None:
             return from_fmpq(number), None, ()
@@ -84,14 +92,41 @@ def _value(
     return None
 
 
+def _value_at_data(question: Question, asked: _Asked, budget: Budget) -> _Found | None:
+    """Prove a value with symbols for the data, and then put the data in."""
+    data = generalise(general := Question(*asked))
+    if not data or not (found := _value(general, budget)):
+        return None
+    with suppress(LimitError):
+        value, law = from_sympy(found[0]), found[1] and with_data(without_needs(found[1]), data)
+        if (needs := conditions_at(question, general, value, data, budget)) is not None:
+            value = with_data(value, data)
+            return expression(value, is_brief=bool(value.free)), law, needs
+    return None
+
+
+def _of_vectors(question: Question, asked: _Asked) -> Derived | None:
+    """Return the mean, the covariance or the density of a normal vector, if it is proved."""
+    target, premises, seconds = asked
+    if not (form := vectors.closed_form(question)):
+        return None
+    outcome = question.decide(relation(question.target, "=", form), seconds / 2)
+    if outcome.status != "proved":
+        return None
+    value, law = vectors.expressions(question, form)
+    lines = [_text(target), vectors.spelt(form)]
+    chain = partial(steps.proved_chain, list(map(_text, premises)), lines, seconds)
+    only = sp.FiniteSet(value)
+    return Derived(_text(target), value, only, True, outcome.conditions, law, _steps=chain)
+
+
 def _middle(question: Question, seconds: float) -> Iterator[Term]:
     """Yield the forms that lie between a target and its value."""
     target, session = question.target, question.session
 
     def value_of(chance: Term) -> Term:
-        question.target, (question.lowered,) = chance, session.prepared(chance)
-        question.known, found = session.known, _value(question, Budget(seconds))
-        if found is None:
+        question.aim_at(chance)
+        if (found := _value(question, Budget(seconds))) is None:
             raise TooHard
         return from_sympy(found[0])
 
@@ -111,6 +146,9 @@ def _derivation(
 ) -> str | None:
     """Return the steps to a value, which is the last of `ends`."""
     middle = map(str, _middle(Question(target, given, seconds), seconds))
+    # A value with a number too long to be written ends at the line before, which names its law.
+    if not (ends := [end for end in ends if "..." not in end]):
+        return None
     return steps.proved_chain(list(map(_text, given)), [_text(target), *middle, *ends], seconds)
 
 
@@ -123,11 +161,24 @@ def _bounding(target: Any, given: Sequence[Any], ends: Sequence[End], seconds: f
 
 
 def _hints(question: Question) -> Iterable[str]:
-    laws = [premise for premise in parts(call("tuple", *question.known)) if premise.op == "follows"]
-    if question.lowered.ops & {"integral", "infinity"}:
+    session, lowered = question.session, question.lowered
+    laws = [part for part in parts(call("tuple", *session.premises)) if part.op == "follows"]
+    model = Hierarchy(with_entries(session.premises, len(session.premises)), session.sizes)
+    random = {part.args[0].value for part in parts(lowered) if part.op == "random"}
+    lawless = sorted(random - call("tuple", *session.premises).free - model.variables.keys())
+    if lowered.ops & {"integral", "infinity"}:
         yield "no closed form was found for a sum or an integral in it"
-    elif laws[1:] and question.lowered.ops & {"density", "expect"}:
-        yield "the laws do not fix the joint one; say what is independent, as in z ⊥ y | theta"
+    elif wholes := sorted(name for name in random if f"{name}1" in model.variables):
+        yield f"{wholes[0]} is a vector; ask about one entry, such as {wholes[0]}1"
+    elif laws and lawless:
+        yield f"{lawless[0]} is read as random; if it is not, give `{lawless[0]} constant`"
+    elif any(law.args[1].value in JOINT_LAWS for law in laws) and len(model.premises) < len(laws):
+        yield "list the entries of a vector's parameter, as in Dirichlet(a, b, c)"
+    elif laws[1:] and lowered.ops & {"density", "expect"}:
+        try:
+            model.ordered(frozenset(model.variables))
+        except TooHard:
+            yield "the laws do not fix the joint one; say what is independent, as in z ⊥ y | theta"
 
 
 def derive(target: Any, given: Any = (), *, timeout: float = DEFAULT_SECONDS) -> Derived:
@@ -158,8 +209,17 @@ def derive(target: Any, given: Any = (), *, timeout: float = DEFAULT_SECONDS) ->
     if (chance := chance_from_tables(target, premises)) is not None:
         chain = partial(_derivation, target, premises, [str(chance)], seconds)
         return Derived(_text(target), chance, sp.FiniteSet(chance), _steps=chain)
-    budget, question = Budget(seconds), Question(target, premises, seconds)
-    found, ends = _value(question, budget), list[End]()
+    budget, asked = Budget(seconds), (target, premises, seconds)
+    question = Question(*asked)
+    if "matrix" in question.lowered.ops and (derived := _of_vectors(question, asked)):
+        return derived
+    if question.lowered.sort is Sort.MATRIX:
+        raise InputError("The target is a vector or a matrix. Ask for a number, such as a trace.")
+    routes = [partial(_value, question, budget)]
+    if question.session.has_laws:
+        at_data = partial(_value_at_data, question, asked, budget)
+        routes.insert(0 if has_bulky_data(question) else 1, at_data)
+    found, ends = next(filter(None, (route() for route in routes)), None), list[End]()
     if found is None:
         if (
             question.decide(relation(question.target, "=", question.target), budget.left / 4).status
@@ -186,6 +246,9 @@ def derive(target: Any, given: Any = (), *, timeout: float = DEFAULT_SECONDS) ->
             ),
         )
     value, law, needs = found
+    data = data_in(question.known) if question.session.has_laws else {}
+    if {str(symbol) for symbol in value.free_symbols} & {name.value for name in data}:
+        value, law = expression(with_data(from_sympy(value), data)), law and with_data(law, data)
     last, named = [str(from_sympy(value))], None
     if law:
         entries = law.args[0].args if law.value in JOINT_LAWS else law.args

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 import sympy as sp
@@ -15,16 +15,21 @@ from exact_bayes.checking.language.notation import everywhere
 from exact_bayes.exact.formula.laws import LAWS
 from exact_bayes.exact.formula.operator import stem_of
 from exact_bayes.exact.formula.symbolic import Converter, from_sympy
-from exact_bayes.exact.formula.terms import Term, body_at, call, var
+from exact_bayes.exact.formula.terms import Term, body_at, call, parts, var
 from exact_bayes.exact.precision import LOCK, from_fmpq
 
 _LARGEST_TIDIED = 400  # parts
+_LARGEST_GAMMA = 30
 
 
-class _Plain(Converter):
+class Plain(Converter):
     """Symbols have no assumptions, so that the user's own of the same names are equal to them."""
 
+    def __init__(self) -> None:
+        super().__init__(lambda name: sp.Symbol(stem_of(name)))
+
     def __call__(self, term: Term) -> sp.Expr:
+        """Return the expression of a term, with a sum over a sample as a `Sum`."""
         if term.op == "index":
             return sp.IndexedBase(term.value)[tuple(map(self, term.args))]
         if term.op in ("sum", "product") and term.args[2].op != "num":
@@ -35,29 +40,44 @@ class _Plain(Converter):
         return super().__call__(term)
 
 
-def expression(term: Term) -> sp.Expr:
-    """Return a closed form as SymPy's."""
-    return _Plain(lambda name: sp.Symbol(stem_of(name)))(term)
+def expression(term: Term, is_brief: bool = False) -> sp.Expr:
+    """Return a closed form as SymPy's. If it `is_brief`, gamma(982) is not written out."""
+    converter = Plain()
+    for part in parts(term) if is_brief else ():
+        if part.op == "gamma" and part.args[0].op == "num" and part.args[0].value > _LARGEST_GAMMA:
+            converter.known[part] = sp.gamma(converter(part.args[0]), evaluate=False)
+    return converter(term)
 
 
-def _upright(factor: sp.Expr) -> tuple[sp.Expr, ...]:
-    """Turn a factor whose terms are mostly negative, and return it with its sign."""
+def _lean(factor: sp.Expr) -> int | None:
+    """Return by how many the negative terms of a factor that may be turned outnumber the rest."""
     base, times = factor.as_base_exp()
-    signs = [term.could_extract_minus_sign() for term in base.args] if base.is_Add else []
-    is_tied = signs and 2 * sum(signs) == len(signs)
-    is_turned = base.could_extract_minus_sign() if is_tied else 2 * sum(signs) > len(signs)
-    return (
-        (sp.Integer(-1) ** times, (-base) ** times) if is_turned and times.is_Integer else (factor,)
-    )
+    if not (base.is_Add and times.is_Integer):
+        return None
+    return sum(1 if term.could_extract_minus_sign() else -1 for term in base.args)
+
+
+def _product(factors: Iterable[sp.Expr]) -> sp.Expr:
+    """Multiply with few minus signs: a (1 - h), and not -a (h - 1)."""
+
+    def turned(factor: sp.Expr) -> list[sp.Expr]:
+        base, times = factor.as_base_exp()
+        return [sp.Integer(-1) ** times, (-base) ** times]
+
+    kept = [f for each in factors for f in (turned(each) if (_lean(each) or 0) > 0 else [each])]
+    is_negative = sum(bool(factor.is_Number and factor < 0) for factor in kept) % 2
+    tied = [factor for factor in kept if _lean(factor) == 0 and factor.as_base_exp()[1] % 2]
+    if is_negative and tied:
+        kept.remove(tied[0])
+        kept += turned(tied[0])
+    return sp.Mul(*kept)
 
 
 def _factored(value: sp.Expr) -> sp.Expr:
     """Factor, but leave sums over a sample whole."""
     hidden = {total: sp.Dummy() for total in value.atoms(sp.Sum, sp.Product)}
     factors = sp.Mul.make_args(sp.factor(value.xreplace(hidden)))
-    return sp.Mul(*(f for factor in factors for f in _upright(factor))).xreplace(
-        {dummy: total for total, dummy in hidden.items()}
-    )
+    return _product(factors).xreplace({dummy: total for total, dummy in hidden.items()})
 
 
 def _with_powers(value: sp.Expr) -> sp.Expr:
@@ -85,7 +105,7 @@ def tidied(system: Unknowns, ratio: Ratio) -> sp.Expr:
         with suppress(TooHard):  # the ring factors far faster than SymPy does
             content, factors = ring.split(ratio)
             powers = (expression(ring.term(factor)) ** count for factor, count in factors)
-            return sp.Mul(from_fmpq(content), *(f for power in powers for f in _upright(power)))
+            return _product([from_fmpq(content), *powers])
     value = expression(term)
     with LOCK:
         if not term.free or term.size > _LARGEST_TIDIED:

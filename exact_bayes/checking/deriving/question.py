@@ -17,7 +17,6 @@ from exact_bayes.checking.search.points import exact_evaluator
 from exact_bayes.checking.session import Session
 from exact_bayes.exact.errors import InputError
 from exact_bayes.exact.formula.domain import conditions
-from exact_bayes.exact.formula.operator import Sort
 from exact_bayes.exact.formula.terms import Term, all_of, call, parts
 from exact_bayes.exact.formula.values import Undefined
 from exact_bayes.exact.precision import working
@@ -30,18 +29,22 @@ class Question:
 
     def __init__(self, target: Any, premises: Sequence[Any], seconds: float) -> None:
         self.session = session = Session(seconds=seconds)
-        (self.target,) = session.statements([*premises, target], len(premises), is_number=True)
+        (term,) = session.statements([*premises, target], len(premises), is_number=True)
         session.require_one_reading()
+        self.aim_at(term)
+
+    def aim_at(self, target: Term) -> None:
+        """Take another target, under the session's premises."""
+        self.target, session = target, self.session
         try:
-            (lowered,) = session.prepared(self.target)
+            (lowered,) = session.prepared(target)
         except ShapeError as error:
             if "density" not in self.target.ops:
                 raise
-            raise InputError("The density of a vector cannot be derived.") from error
-        if lowered.sort is Sort.MATRIX:
             raise InputError(
-                "The target is a vector or a matrix. Ask for a number, such as a trace."
-            )
+                "The density of a vector is derived only from two laws, x ~ N(m, S) and "
+                "y | x ~ N(A x + c, V), where S and V are names, or numbers times names."
+            ) from error
         self.lowered, self.known = lowered, session.known
         self.recoding = session.recoding
 

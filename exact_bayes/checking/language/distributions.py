@@ -8,12 +8,14 @@ from exact_bayes.checking.language.densities import mean_under
 from exact_bayes.checking.language.evidence import Evidence
 from exact_bayes.checking.language.hierarchy import Hierarchy
 from exact_bayes.checking.language.notation import everywhere, letter_of
+from exact_bayes.exact.formula.domain import conditions
 from exact_bayes.exact.formula.joint_laws import JOINT_LAWS, normal_gamma
 from exact_bayes.exact.formula.laws import LAWS
 from exact_bayes.exact.formula.operators.probability import ANY_LAW, MOMENTS, NOTHING, expect
 from exact_bayes.exact.formula.terms import (
     ONE,
     Term,
+    add,
     all_of,
     call,
     conjuncts,
@@ -21,16 +23,20 @@ from exact_bayes.exact.formula.terms import (
     family_of,
     fresh,
     indexed,
+    mul,
     parts,
     rebuilt,
     relation,
     rewrite,
     substitute,
     var,
+    where,
     whole,
 )
 
 _HIGHEST_MOMENT, _NO_POLYNOMIAL = 4, 1000
+_POLYNOMIAL = frozenset({"num", "var", "add", "mul", "pow", "index", "sum"})
+_OPEN = frozenset({"follows", "entropy", "density", *MOMENTS})
 _LINEAR = ("add", "transpose", "trace", "sum", "tuple", "where", "follows", "and", "=")
 
 
@@ -152,8 +158,28 @@ def _points(terms: Sequence[Term]) -> set[str]:
     """Return the letters of the variables at which a density is taken, or a mean is given."""
     found = list(parts(call("tuple", *terms)))
     slots = [part for part in found if part.op == "slot"]
-    given = call("tuple", *slots, *(part.args[-1] for part in found if part.op in MOMENTS))
-    return set(map(letter_of, given.free.union(slot.value for slot in slots)))
+    # An equation that is written out as integrals is about each value of what is left in it.
+    written = [t for t in terms if "integral" in t.ops and t.ops.isdisjoint(("<", ">", "!="))]
+    families = filter(None, map(family_of, parts(call("tuple", *written))))
+    given = call(
+        "tuple", *slots, *written, *(part.args[-1] for part in found if part.op in MOMENTS)
+    )
+    return set(map(letter_of, given.free.union(families, (slot.value for slot in slots))))
+
+
+def data_in(premises: Sequence[Term]) -> dict[Term, Term]:
+    """Return the names that premises set to numbers, and the sums that they give."""
+    return {
+        side: value
+        for side, value in (premise.args for premise in stated_in(premises, "="))
+        if (side.op, value.op) == ("var", "num")
+        or (side.op == "sum" and "index" in side.ops and value.ops.isdisjoint(("index", "sum")))
+    }
+
+
+def _observed(premises: Sequence[Term]) -> set[str]:
+    found = parts(call("tuple", *data_in(premises)))
+    return {part.value for part in found if part.op in ("var", "index")}
 
 
 def with_laws(
@@ -171,10 +197,12 @@ def with_laws(
     rest = [all_of(*(p for p in conjuncts(term) if p not in spent)) for term in terms[:premises]]
     written = [model.applied(term, random) for term in (*rest, *terms[premises:])]
     whole_of, points = call("tuple", *written), _points(terms[premises:])
+    if not any(term.ops & _OPEN for term in terms[premises:]):  # as in the last step of a sum
+        points |= {letter_of(name) for name in _observed(rest)}
     left = [v for v in dict.fromkeys(model.variables.values()) if depends_on(whole_of, v.names)]
     gone = model.variables.keys() - {name for variable in left for name in variable.names}
     supports = [need for v in left for need in v.support if need.free.isdisjoint(gone)]
-    is_open = any(term.ops & {"follows", "entropy", "density", *MOMENTS} for term in written)
+    is_open = any(term.ops & _OPEN for term in written)
     if is_open or any(letter_of(name) not in points for v in left for name in v.names):
         families = (
             p for p in laws if p.args[0].op == "index" and random.isdisjoint(p.args[1].free)
@@ -183,3 +211,34 @@ def with_laws(
         return [all_of(terms[0], *facts), *terms[1:premises], *written[premises:]], random
     named = {name + ending for name in model.variables for ending in ("", "[]")}
     return [all_of(written[0], *model.needs(), *supports), *written[1:]], random - named
+
+
+def _factors(term: Term, times: int = 1) -> Iterator[tuple[Term, int]]:
+    if term.op in ("mul", "inv", "where"):
+        for arg in term.args if term.op == "mul" else term.args[:1]:
+            yield from _factors(arg, -times if term.op == "inv" else times)
+    else:
+        yield term, times
+
+
+def with_one_exponential(term: Term) -> Term:
+    """Join the exponentials of each product, where their exponents are polynomials.
+
+    Apart, those of normal densities with numbers for parameters, such as exp(6361/72) and
+    exp(82369/936), are powers of one unknown that are too high to work with.
+    """
+
+    def is_joined(factor: Term) -> bool:
+        return factor.op == "exp" and factor.args[0].ops <= _POLYNOMIAL
+
+    def rule(part: Term) -> Term | None:
+        if "exp" not in part.ops:
+            return part
+        factors = list(_factors(part)) if part.op == "mul" else []
+        exponents = [factor.args[0] * times for factor, times in factors if is_joined(factor)]
+        if len(exponents) < 2:
+            return None
+        rest = (rewrite(f, rule) ** times for f, times in factors if not is_joined(f))
+        return where(mul(*rest, call("exp", add(*exponents))), *conditions(part))
+
+    return rewrite(term, rule)

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import reduce
 
 from exact_bayes.checking.budget import TooHard
 from exact_bayes.checking.language.calculus import coefficients, expand
 from exact_bayes.checking.language.densities import formula_of, log_density, mean_under, of_sample
+from exact_bayes.checking.language.lowering import SUFFICIENT
 from exact_bayes.checking.language.notation import letter_of
 from exact_bayes.exact.formula.joint_laws import JOINT_LAWS
 from exact_bayes.exact.formula.laws import LAWS
@@ -22,17 +22,22 @@ from exact_bayes.exact.formula.terms import (
     add,
     all_of,
     bind,
+    body_at,
     call,
     conjuncts,
     family_of,
     mul,
+    num,
     parts,
     relation,
     rewrite,
     substitute,
     var,
     where,
+    whole,
 )
+
+_LONGEST_SUM = 50  # terms that are written out
 
 
 @dataclass(frozen=True)
@@ -68,6 +73,11 @@ class Variate:
         return [bind("forall", need, *index, ONE, count) for need in needs] if count else needs
 
     @property
+    def is_discrete(self) -> bool:
+        """Whether its values are whole numbers."""
+        return (JOINT_LAWS if self.subject.op == "tuple" else LAWS)[self.law.value].discrete
+
+    @property
     def needs(self) -> list[Term]:
         """The conditions on its parameters."""
         laws = JOINT_LAWS if self.subject.op == "tuple" else LAWS
@@ -90,29 +100,84 @@ def _variable(premise: Term, sizes: Mapping[str, Term]) -> Variate | None:
     return Variate(subject, law, frozenset({subject.value}), count=count) if count else None
 
 
-def _bounded(body: Term, variable: Variate, events: Sequence[Term]) -> Term:
-    """Add or integrate over one variable, within the bounds that events put on it."""
+def _limits(event: Term, own: Term, discrete: bool) -> list[tuple[Term, bool]] | None:
+    """Return each end that an event gives a variable, with whether it is the upper one.
+
+    They are None if no value meets it.
+    """
+    is_bound = event.op in ("<", "<=", ">", ">=", "=")
+    line = coefficients(event.args[0] - event.args[1], own.value) if is_bound else None
+    if not line or max(line) != 1 or line[1].op != "num" or line[1] == ZERO:
+        raise TooHard
+    end, is_upper = -line.get(0, ZERO) / line[1], ("<" in event.op) == (line[1].value > 0)
+    is_between = discrete and end.op == "num" and whole(end) is None
+    if event.op == "=":
+        return [(end, True), (end, False)] if discrete and not is_between else None
+    if is_between:
+        end = num(end.value.floor() + (not is_upper))
+    elif discrete and "=" not in event.op:
+        end += -1 if is_upper else 1
+    return [(end, is_upper)]
+
+
+def _is_below(a: Term, b: Term) -> bool:
+    return a.op == b.op == "num" and a.value < b.value
+
+
+@dataclass(frozen=True)
+class _Region:
+    """What bounds the variables that are added over.
+
+    An end from `events` must be in a variable's support. One from `supports` need not be.
+    """
+
+    events: Sequence[Term]
+    supports: Sequence[Term]
+    #: The variables that are still to be added over, and the pairs (low, high) that are in order.
+    outer: frozenset[str] = frozenset()
+    assured: frozenset[tuple[Term, ...]] = frozenset()
+    #: The variables that need not be whole, and so can be no end of a sum.
+    real: frozenset[str] = frozenset()
+
+
+def _bounded(body: Term, variable: Variate, region: _Region) -> tuple[Term, list[Term]]:
+    """Add or integrate over one variable, within its bounds. Also return what they must meet."""
+    if variable.count or variable.subject.op == "tuple":
+        raise TooHard
     law, own = LAWS[variable.law.value], variable.subject
     low, high = law.support(*variable.law.args)
     needs = []
-    for event in events:
-        is_bound = event.op in ("<", "<=", ">", ">=", "=")
-        line = coefficients(event.args[0] - event.args[1], own.value) if is_bound else None
-        if not line or max(line) != 1 or line[1].op != "num":
-            raise TooHard
-        end, is_upper = -line.get(0, ZERO) / line[1], ("<" in event.op) == (line[1].value > 0)
-        if law.discrete:
-            needs.append(call("integer", end))
-            end += 0 if "=" in event.op else -1 if is_upper else 1
-        elif event.op == "=":
-            return ZERO
-        pairs = (low, end), (end, high)
-        needs += [relation(a, "<=", b) for a, b in pairs if "infinity" not in a.ops | b.ops]
-        low, high = (end, end) if event.op == "=" else (low, end) if is_upper else (end, high)
+    for event in (*region.events, *region.supports):
+        if (limits := _limits(event, own, law.discrete)) is None:
+            return ZERO, []
+        for end, is_upper in limits:
+            if _is_below(end, low) if is_upper else _is_below(high, end):
+                return ZERO, []
+            if _is_below(high, end) if is_upper else _is_below(end, low):
+                continue
+            if law.discrete and end.free & region.real:
+                raise TooHard
+            needs += [call("integer", end)] * law.discrete
+            old = high if is_upper else low
+            pair = (end, old) if is_upper else (old, end)
+            is_inside = pair in region.assured or "infinity" in old.ops or old.op == end.op == "num"
+            if event in region.supports and not is_inside:
+                end = call("min" if is_upper else "max", old, end)
+            pairs = (
+                p for p in ((low, end), (end, high)) if p[0] != p[1] and p not in region.assured
+            )
+            needs += [relation(a, "<=", b) for a, b in pairs if "infinity" not in a.ops | b.ops]
+            low, high = (low, end) if is_upper else (end, high)
     weighed = body * law.density(own, *variable.law.args)
+    if any(need.free & region.outer for need in needs):
+        raise TooHard  # where such a need fails, the total is not simply 0
+    total = bind("sum" if law.discrete else "integral", weighed, own, low, high)
+    length = whole(high - low) if law.discrete and low.op == "num" else None
     if law.discrete and low == high:
-        return where(substitute(weighed, {own.value: low}), *needs)
-    return where(bind("sum" if law.discrete else "integral", weighed, own, low, high), *needs)
+        total = body_at(total, low)
+    elif length is not None and length < _LONGEST_SUM and weighed.free & region.outer:
+        total = add(*(body_at(total, low + k) for k in range(length + 1)))  # to integrate each
+    return total, needs
 
 
 def _joint_mean(body: Term, variable: Variate) -> Term:
@@ -132,14 +197,11 @@ def _joint_mean(body: Term, variable: Variate) -> Term:
     return add(*terms)
 
 
-def _averaged(body: Term, variable: Variate, events: Sequence[Term]) -> Term:
-    body = rewrite(body, formula_of)
-    if variable.count or (events and variable.subject.op == "tuple"):
+def _averaged(body: Term, variable: Variate) -> Term:
+    if variable.count:
         raise TooHard
     if variable.subject.op == "tuple":
         return _joint_mean(body, variable)
-    if events:
-        return _bounded(body, variable, events)
     return mean_under(variable.law, body, variable.subject)
 
 
@@ -226,18 +288,35 @@ class Hierarchy:
         ordered = self.ordered(used | kept)
         samples = {name for name in used - kept if self.variables[name].count}
         is_partial = any(v.names & kept and not v.names <= kept for v in ordered)
-        if samples or is_partial or any(len(e.free & used - kept) != 1 for e in events):
+        if samples or is_partial or not all(e.free & used - kept for e in events):
             raise TooHard
         body = mul(body, *(variable.density for variable in ordered if variable.names <= kept))
 
-        def add_over(term: Term, variable: Variate) -> Term:
-            return _averaged(term, variable, [e for e in events if e.free & variable.names])
-
-        seen = (need for v in ordered if v.names <= kept for need in v.support)
-        total = reduce(add_over, (v for v in reversed(ordered) if not v.names <= kept), body)
-        return where(
-            total, *(need for need in seen if need.free.isdisjoint(self.variables.keys() - kept))
-        )
+        hidden = [variable for variable in ordered if not variable.names <= kept]
+        # The support of a variable that is kept may turn on others, as Uniform(0, theta) does.
+        supports = [need for v in ordered if v.names <= kept for need in v.support]
+        enough: list[Term] = []
+        while hidden:
+            names = (variable := hidden.pop()).names
+            others = (v for v in ordered if v in hidden or v.names <= kept)
+            known = (need for v in others for need in v.support if not need.free & names)
+            region = _Region(
+                [event for event in events if event.free & names],
+                [need for need in supports if need.free & names],
+                frozenset().union(*(v.names for v in hidden)),
+                frozenset(need.args for need in known if need.op in ("<", "<=")),
+                frozenset().union(*(v.names for v in ordered if not v.is_discrete)),
+            )
+            body = rewrite(body, formula_of)
+            if region.events or region.supports:
+                body, needs = _bounded(body, variable, region)
+                enough += needs
+            else:
+                body = _averaged(body, variable)
+            events = [event for event in events if event not in region.events]
+            supports = [need for need in supports if need not in region.supports]
+        body = Term("where", (body, all_of(*enough)), SUFFICIENT) if enough else body
+        return where(body, *supports)
 
     def _expectation(self, body: Term, given: Sequence[Term], random: frozenset[str]) -> Term:
         if body.op == "add":  # each term needs only the laws of its own variables
@@ -289,9 +368,17 @@ class Hierarchy:
             return self._expectation(event, items, frozenset(self.variables) | _capitals(event))
         if term.value not in ("p", "P", "f", "pi"):
             raise TooHard
+        events = [
+            s.args[0] for s in given if not s.value and s.args[0].op in ("<", "<=", ">", ">=")
+        ]
+        if _capitals(call("tuple", *events)) - self.variables.keys():
+            raise TooHard
+        given = tuple(slot for slot in given if slot.args[0] not in events)
         below, values = frozenset(self.values_in(given)), self.values_in([*subjects, *given])
-        value = self.mass(ONE, frozenset(values)) / (self.mass(ONE, below) if below else ONE)
-        return substitute(value, values)
+        value = self.mass(ONE, frozenset(values), events)
+        return substitute(
+            value / self.mass(ONE, below, events) if below or events else value, values
+        )
 
     def _entropy(self, term: Term) -> Term:
         variables = self.ordered(term.free) if all(a.op == "var" for a in term.args) else []

@@ -140,7 +140,9 @@ def _with_exponential(kernel: _Kernel, low: Term, high: Term) -> Term:
     if kernel.b != ZERO or degree not in (1, 2):
         raise TooHard
     if degree == 1 and (low, high) == (ZERO, INFINITY):
-        shape = where(kernel.a + 1, relation(kernel.a + 1, ">"))
+        shape = kernel.a + 1
+        if shape.op != "num" or shape.value <= 0:
+            shape = where(shape, relation(shape, ">"))
         return call("gamma", shape) / where(rate, relation(rate, ">")) ** shape
     if order is None or not 0 <= order <= _HIGHEST_MOMENT:
         raise TooHard

@@ -28,6 +28,9 @@ from exact_bayes.exact.formula.terms import (
     where,
 )
 
+#: Marks a `where` whose conditions are those of a closed form, and not of what it stands for.
+SUFFICIENT = "sufficient"
+
 
 @dataclass
 class Lowering:
@@ -53,6 +56,8 @@ class Lowering:
             return self(definition(*term.args))
         if term.op == "diff" and term.args[1].sort is not Sort.MATRIX:
             return self._derivative(term)
+        if (term.op, term.value) == ("where", SUFFICIENT):
+            self.sufficient.update(set(conditions(term)) - set(conditions(term.args[0])))
         if term.op == "pdf":
             return self._density(*term.args)
         with suppress(TooHard, OutOfTime, LimitError):

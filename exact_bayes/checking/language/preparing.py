@@ -8,6 +8,7 @@ from exact_bayes.checking.language import notation
 from exact_bayes.checking.language.densities import information_of_laws, with_supports
 from exact_bayes.checking.language.distributions import with_entries, with_laws, with_moments
 from exact_bayes.checking.language.evidence import Evidence
+from exact_bayes.checking.language.gaussians import with_linear_model
 from exact_bayes.checking.language.lowering import Lowering
 from exact_bayes.checking.language.randomness import (
     almost_surely,
@@ -120,6 +121,7 @@ def prepare(
         sizes = {
             name: high for name, (low, high) in notation.ranges_of(terms).items() if low == ONE
         }
+        terms, random = with_linear_model(terms, premises, random, evidence, sizes | scope.sizes)
         terms = with_moments(terms, premises, evidence)
         terms, random = with_laws(terms, premises, random, sizes | scope.sizes)
         terms = _with_means(terms, random)

@@ -154,6 +154,8 @@ def _operation(source: Any) -> Term | None:
         return _piecewise(source.args)
     if kind is sp.Indexed:
         return indexed(str(source.base), tuple(map(from_sympy, source.indices)))
+    if kind is sp.polygamma and source.args[0] == 0:
+        return call("digamma", from_sympy(source.args[1]))
     if kind is sp.UnevaluatedExpr:
         return from_sympy(source.args[0])
     if isinstance(source, sp.core.function.AppliedUndef) and not source.func._kwargs:

@@ -87,6 +87,8 @@ def typeset(node: Node) -> str:
         case "pow":
             base = _operand(children[0], (*_LOOSE, "mul", "pow", "big"))
             return f"{base}^{{{typeset(children[1])}}}"
+        case "transpose":
+            return _operand(children[0], (*_LOOSE, "mul", "pow", "big")) + r"^{\top}"
         case "call" if _CALLS.get(node.value, "").count("{}") == len(children):
             return _CALLS[node.value].format(*map(typeset, children))
         case "call":

@@ -191,6 +191,9 @@ class Survey:
         elif node.kind in ("follows", "type") and (node.kind == "follows" or node.value == "iid"):
             for leaf in _leaves(children[0]):
                 self.note_family(leaf, _USUAL_INDICES)
+            own = {p.value for leaf in _leaves(children[0]) if leaf.name for p in leaf.name.below}
+            for leaf in _leaves(node):  # in y_i ~ N(b x_i, v), x is a family too
+                self.note_family(leaf, own & _USUAL_INDICES)
         if any(child.kind == "dots" for child in children):
             self._note_pattern(node)
 

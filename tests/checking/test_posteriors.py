@@ -1,0 +1,126 @@
+"""Posteriors from data, from events and of vectors, against quadrature and joint normal laws."""
+
+import numpy as np
+import pytest
+import sympy as sp
+from scipy import integrate, stats
+
+from exact_bayes import InputError, check, check_derivation, derive
+
+BIRTHS = ["r ~ Gamma(2, 1)", "y_i | r ~ Poisson(r)", "n = 44", "sum(y_i, i, 1, n) = 66"]
+COIN = ["t ~ Beta(4, 4)", "y | t ~ Binomial(30, t)"]
+
+
+@pytest.mark.parametrize(
+    ("target", "given", "weight", "ends"),
+    [
+        ("E(r|y)", BIRTHS, lambda r: r**67 * np.exp(-45 * r), (0, 9)),
+        ("E(t|y < 3)", COIN, lambda t: (t - t * t) ** 3 * stats.binom.cdf(2, 30, t), (0, 1)),
+        ("E(t|y = 22)", COIN, lambda t: (t - t * t) ** 3 * stats.binom.pmf(22, 30, t), (0, 1)),
+        ("E(t|y = 1/4)", ["t ~ Beta(2, 2)", "y | t ~ Uniform(0, t)"], lambda t: 1 - t, (0.25, 1)),
+        (
+            "E(t|y)",
+            ["t ~ N(100, 225)", "y | t ~ N(t, 100)", "y = 115"],
+            lambda t: stats.norm.pdf(t, 100, 15) * stats.norm.pdf(115, t, 10),
+            (0, 200),
+        ),
+    ],
+)
+def test_means_agree_with_quadrature(target, given, weight, ends):
+    found = derive(target, given)
+    above, below = (
+        integrate.quad(lambda t, k=k: t**k * weight(t), *ends, epsabs=0)[0] for k in (1, 0)
+    )
+    assert float(found.value) == pytest.approx(above / below)
+    assert check_derivation(found.derivation).status == "proved"
+
+
+def test_large_counts():
+    given = ["t ~ Beta(1, 1)", "y | t ~ Binomial(493472, t)"]
+    assert derive("E(t|y = 241945)", given).value == sp.Rational(241945 + 1, 493472 + 2)
+    poll = ["t ~ Dirichlet(1, 1, 1)", "y | t ~ Multinomial(1447, t)", "y1 = 727", "y2 = 583"]
+    assert derive("p(t|y)", [*poll, "y3 = 137"]).law.args == (728, 584, 138)
+
+
+def test_the_size_of_a_sample_is_that_of_its_total():
+    m, s = sp.symbols("m s")
+    found = derive("E(r|y)", [*BIRTHS[:2], "sum(y_i, i, 1, m) = s"])
+    assert sp.cancel(found.value - (2 + s) / (1 + m)) == 0
+
+
+def test_a_formula_in_symbols_is_not_used_where_it_fails():
+    assert derive("P(X > 25)", "X ~ Uniform(0, 22)").value == 0
+    with pytest.raises(InputError, match="contradict"):
+        derive("E(t|y)", [*COIN, "y = 40"])
+    with pytest.raises(InputError, match="contradict"):
+        derive("E(t|y)", [*COIN, "y = 22", "y = 23"])
+
+
+def test_a_total_proves_nothing_false():
+    impossible = [*BIRTHS[:3], "sum(y_i, i, 1, n) = 66.5"]
+    assert check("E(r|y) = 68.5/45", impossible, timeout=0.2).status == "undecided"
+    assert check("E(r|y) = 68/44", BIRTHS, timeout=0.2).status != "proved"
+
+
+def test_a_closed_form_that_fails_does_not_make_the_target_undefined():
+    given = ["t ~ Exponential(1)", "y | t ~ Uniform(0, t)", "y = 1/2"]
+    assert derive("P(2 t < y | y)", given, timeout=0.2).value in (None, 0)
+
+
+def at(expression, numbers):
+    """Evaluate a matrix expression with arrays for its symbols, by name."""
+    symbols = expression.atoms(sp.MatrixSymbol)
+    sizes = {d: k for s in symbols for d, k in zip(s.shape, numbers[s.name].shape, strict=True)}
+    sized = expression.xreplace({d: sp.Integer(k) for d, k in sizes.items() if d.is_Symbol})
+    values = {s: sp.ImmutableMatrix(numbers[s.name]) for s in sized.atoms(sp.MatrixSymbol)}
+    values |= {s: numbers[s.name] for s in sized.free_symbols if s not in values}
+    return np.array(sized.xreplace(values).doit(), dtype=float)
+
+
+def test_normal_vectors_agree_with_conditioning_the_joint_law():
+    m, b, c, y = (np.array([v]).T for v in ([1, -2], [0, 1], [1, 0, 2], [3, 1, -1]))
+    prior, design = np.array([[2, 1], [1, 3]]), np.array([[1, 2], [0, 1], [3, -1]])
+    noise = np.array([[2, 0, 1], [0, 1, 0], [1, 0, 4]])
+    numbers = {"m": m, "b": b, "c": c, "y": y, "S": prior, "X": design, "V": noise, "v": 3}
+    given = ["b vector", "b ~ N(m, S)", "y | b ~ N(2 X b + c, v V)"]
+    between, centre = 2 * prior @ design.T, 2 * design @ m + c
+    spread = 2 * design @ between + 3 * noise
+    mean = m + between @ np.linalg.solve(spread, y - centre)
+    covariance = prior - between @ np.linalg.solve(spread, between.T)
+    found = derive("p(b|y)", given)
+    assert at(found.law.args[0], numbers) == pytest.approx(mean)
+    assert at(found.law.args[1], numbers) == pytest.approx(covariance)
+    density = stats.multivariate_normal(mean.ravel(), covariance).pdf(b.ravel())
+    assert at(found.value, numbers) == pytest.approx(density)
+    assert at(derive("E(y)", given).value, numbers) == pytest.approx(centre)
+    assert at(derive("Var(y)", given).value, numbers) == pytest.approx(spread)
+    assert check_derivation(found.derivation).status == "proved"
+
+
+def test_a_sample_of_vectors_counts_as_its_mean():
+    m, total = np.array([[1], [-2]]), np.array([[10], [5]])
+    prior, noise = np.array([[2, 1], [1, 3]]), np.array([[4, -1], [-1, 1]])
+    numbers = {"m": m, "S": prior, "V": noise, "n": 5, "sum(y[i], i, 1, n)": total}
+    found = derive("E(x|y)", ["x vector", "x ~ N(m, S)", "y_i | x ~ N(x, V)"])
+    expected = m + prior @ np.linalg.solve(prior + noise / 5, total / 5 - m)
+    assert at(found.value, numbers) == pytest.approx(expected)
+
+
+def test_bold_vectors_have_a_derivation_in_latex():
+    given = [
+        r"\mathbf{x} \sim N(\boldsymbol{\mu}, \boldsymbol{\Lambda}^{-1})",
+        r"\mathbf{y}_i \mid \mathbf{x} \sim N(\mathbf{A} \mathbf{x}, \mathbf{L}^{-1})",
+    ]
+    assert r"\mathbf{A}^{\top}" in derive(r"E(\mathbf{x} \mid \mathbf{y})", given).to_latex()
+
+
+def test_claims_about_normal_vectors():
+    given = ["x vector", "x ~ N(m, S)", "y | x ~ N(x, V)"]
+    assert check("Var(y) = S + V", given).status == "proved"
+    assert check("Var(x|y) = S + V", given).status == "refuted"
+
+
+@pytest.mark.parametrize("law", ["N(x, B B^⊤)", "N(x + A x, V)"])
+def test_other_densities_of_vectors_are_refused(law):
+    with pytest.raises(InputError, match="density of a vector"):
+        derive("p(x|y)", ["x, y vector", "x ~ N(m, S)", f"y | x ~ {law}"])

@@ -1,6 +1,7 @@
 """Closed forms beside sympy.stats, and numeric networks beside pgmpy's variable elimination."""
 
 import random
+import re
 from functools import partial
 
 import sympy as sp
@@ -41,6 +42,9 @@ _CLOSED = [
         ["X ~ Binomial(10, 1/2)"],
         lambda: stats.P(stats.Binomial("X", 10, sp.S.Half) <= 2),
     ),
+    # In these it looks the answer up, or adds two terms.
+    ("E(X)", ["X ~ Bernoulli(a)"], lambda: stats.E(stats.Bernoulli("X", a))),
+    ("p(x)", ["x ~ Gamma(a, b)"], lambda: stats.density(stats.Gamma("X", a, 1 / b))(t)),
     ("P(H|E)", ["P(H) = 0.01", "P(E|H) = 0.9", "P(E|not H) = 0.05"], _disease),
 ]
 
@@ -70,6 +74,11 @@ def _pgmpy(parents, tables, target, seen):
     return found.values[0]
 
 
+def _in_latex(text):
+    text = re.sub(r"X(\d+)", r"X_{\1}", text)
+    return text.replace("|", r"\mid").replace("not ", r"\neg ").replace("->", r"\to")
+
+
 def cases():
     for target, given, peer in _CLOSED:
         yield Case(
@@ -87,6 +96,9 @@ def cases():
         name = f"a network of {count} nodes, up to {most_parents} parents"
         ours = partial(_afresh, partial(derive, target, given))
         yield Case(name, ours, peers, target=2, note=f"{len(given) - 1} entries")
-        if most_parents == 3:
-            ours = partial(_afresh, partial(derive, target.replace("|", r"\mid"), given))
-            yield Case(name, ours, peers, note="asked in LaTeX, so the grammar reads it all")
+        if (count, most_parents) == (30, 3):
+            in_latex = [_in_latex(text) for text in (target, *given)]
+            ours = partial(_afresh, partial(derive, in_latex[0], in_latex[1:]))
+            yield Case(name, ours, peers, target=2, note="in LaTeX")
+            ours = partial(_afresh, partial(derive, target, [*given[:-1], f"{given[-1]} + 0"]))
+            yield Case(name, ours, peers, note="one entry is a formula, so the grammar reads all")

@@ -32,14 +32,36 @@ class Case:
     peer_scale: float = 1
 
 
+def _is_timed(times):
+    """A first call may be mostly imports, so only a very long one is left at that."""
+    total = sum(times)
+    return total >= SECONDS_PER_CALL and total >= {1: 15, 2: 3}.get(len(times), 0)
+
+
+def best_times(calls):
+    """Return the result, the first time and the least time of ours, named None, and of each peer.
+
+    The calls take turns, so that other load on the machine falls on them alike.
+    """
+    results, times = {}, {name: [] for name in calls}
+    while pending := [name for name in times if not _is_timed(times[name])]:
+        for name in pending:
+            turn_ends = time.perf_counter() + SECONDS_PER_CALL / 5
+            while (start := time.perf_counter()) < turn_ends:
+                try:
+                    results[name] = calls[name]()
+                except (ImportError, FileNotFoundError):
+                    if name is None:
+                        raise
+                    del times[name]
+                    break
+                times[name].append(time.perf_counter() - start)
+    return {name: (results[name], each[0], min(each)) for name, each in times.items()}
+
+
 def best_time(call):
     """Return the result, the first call's seconds and the least seconds of any call."""
-    times = []
-    while sum(times) < SECONDS_PER_CALL or (len(times) < 3 and sum(times) < 3):
-        start = time.perf_counter()
-        result = call()
-        times.append(time.perf_counter() - start)
-    return result, times[0], min(times)
+    return best_times({None: call})[None]
 
 
 def peak_memory(call):
@@ -74,14 +96,14 @@ HEADERS = ("case", "time", "first call", "digits", "memory", "peers", "speed-up"
 
 def measure(case):
     """Return one row under `HEADERS`."""
-    result, first, ours = best_time(case.ours)
+    found = best_times({None: case.ours, **case.peers})
+    result, first, ours = found[None]
     peers, times = [], []
-    for name, call in case.peers.items():
-        try:
-            answer, _, taken = best_time(call)
-        except (ImportError, FileNotFoundError):
+    for name in case.peers:
+        if name not in found:
             peers.append(f"{name}: not installed")
             continue
+        answer, _, taken = found[name]
         taken *= case.peer_scale
         digits = correct_digits(answer, case.expected)
         peers.append(f"{name}: {seconds(taken / case.items)}" + f", {digits} digits" * bool(digits))

@@ -16,7 +16,19 @@ from exact_bayes.exact.formula.operator import spellings
 from exact_bayes.exact.formula.spelling import GREEK_NAMES, INFINITY, MOMENT_NAMES
 from tests.checking.networks import random_network
 
-USUAL = [*"ABCEHPQTaev", "X1", "X2", "X_1", "X_3", "x1", "Rain", "wet_grass", "AB", "notA"]
+USUAL = [
+    *"ABCEHPQTaev",
+    "X1",
+    "X2",
+    "X_1",
+    "X_3",
+    "X_{12}",
+    "x1",
+    "Rain",
+    "wet_grass",
+    "AB",
+    "notA",
+]
 # Every word to which the grammar gives a meaning, so that a new one is tried as a name too.
 SPECIAL = sorted(
     {*words._INFIX, *words.TYPES, *words.PROSE, *words._FILLERS, *spellings(), *GREEK_NAMES}
@@ -38,17 +50,29 @@ def question(rng, names, has_network):
     parents, tables = random_network(rng, len(names), complete=not has_network)
     name = dict(zip(parents, names, strict=True))
 
+    is_latex = rng.random() < 0.3
+
+    def latex(text):
+        return [text] * 4 * is_latex
+
     def case(pairs):
         pairs = rng.sample(pairs, len(pairs))
-        literals = [rng.choice(["not ", "¬", "~"]) * (not o) + name[n] for n, o in pairs]
-        return rng.choice([", ", ",", " and ", " & "]).join(literals)
+        denials = ["not {}", "¬{}", "!{}", "{}'", "{}^c", "¬ {}", *(latex(r"\neg {}") or ["~{}"])]
+        literals = [rng.choice(["{}"] if o else denials).format(name[n]) for n, o in pairs]
+        return rng.choice([", ", ",", " and ", " & ", "∧", " ∩ ", *latex(r" \land ")]).join(
+            literals
+        )
 
     def chance(event, given):
-        return f"P({case(event)}{rng.choice(['|', ' | ']) * bool(given)}{case(given)})"
+        bar = rng.choice(["|", " | ", "∣", " given ", *latex(r" \mid ")]) * bool(given)
+        head = rng.choice(["P(", "P( ", "Pr(", *latex(r"\Pr(")])
+        return f"{head}{case(event)}{bar}{case(given)})"
 
     def number(value):
         value = rng.choices([value, Fraction(0), Fraction(1)], [20, 1, 1])[0]
-        return rng.choice([value, float(value), f"{value * 100}%", f"{value * 100}e-2"])
+        p, q = value.as_integer_ratio()
+        texts = [f"{value * 100}%", f"{value * 100}e-2", f"{p} / {q}"]
+        return rng.choice([value, float(value), *texts, *latex(rf"\frac{{{p}}}{{{q}}}")])
 
     given = [
         f"{chance([(node, rng.random() < 0.8)], list(zip(parents[node], row, strict=True)))} = "
@@ -61,6 +85,7 @@ def question(rng, names, has_network):
             [
                 f"({', '.join(map(name.get, above))}) -> {name[node]}",
                 ", ".join(f"{name[parent]}→{name[node]}" for parent in above),
+                *latex(", ".join(rf"{name[parent]} \to {name[node]}" for parent in above)),
             ]
         )
         for node, above in parents.items()
@@ -76,7 +101,7 @@ def question(rng, names, has_network):
 
 def mistyped(rng, text):
     place = rng.randrange(len(text) + 1)
-    extra = rng.choice(["", "", " and ", " or ", "not ", "->", *" ,|()~'_-.e%/0A\n"])
+    extra = rng.choice(["", "", " and ", " or ", "not ", "->", *" ,|()~'_-.e%/0A\n!\\{"])
     return text[:place] + extra + text[place + rng.randint(0, 1) :]
 
 
@@ -126,11 +151,13 @@ def test_a_word_of_the_grammar_is_an_event_for_both_routes_or_is_left_to_the_gra
         ("P(A|B)", PLAIN[:3]),
         ("P(A|B)", [*PLAIN, "P(A) = 1/3"]),
         ("P(A|B)", [*PLAIN, "P(B) = 1/3"]),
+        ("P(A|B)", [*PLAIN, "P(not A) = 1/4"]),
         ("P(A|B)", [*PLAIN[:3], "P(B|not A) = 1.1"]),
         ("P(A|B)", [*PLAIN[:2], "P(B|A) = 0", "P(B|not A) = 0"]),
         ("P(A|B)", ["P(A) = 1", *PLAIN[2:]]),
         ("P(B, C)", [*PLAIN[1:], "P(C|A) = 0.5", "P(C|not A) = 0.5"]),
         ("P(A|A)", PLAIN),
+        (r"P(A \mid ~B)", PLAIN),
         ("P(C)", PLAIN),
         ("P(X1)", ["network(X1, X_1)", "P(X1) = 0.1", "P(X_1) = 0.2"]),
     ],
@@ -144,3 +171,16 @@ def test_the_result_is_the_same_and_has_its_derivation():
     found = derive("P(A|B)", PLAIN)
     assert found.to_dict() == by_the_grammar("P(A|B)", PLAIN).to_dict()
     assert check_derivation(found.derivation).status == "proved"
+
+
+@pytest.mark.parametrize(
+    "last",
+    [
+        ["Pr( B | !A ) == 1 / 10"],
+        ["P(B given A') = 10 %"],
+        [r"\Pr(B \mid \lnot A) = \frac{1}{10}"],
+        ["P(B|A^c) = 0.1", "P(not B|not A) = 0.9"],
+    ],
+)
+def test_other_spellings_take_the_short_route(last):
+    assert chance_from_tables("P(A|B)", [*PLAIN[:3], *last]) == Fraction(5, 8)

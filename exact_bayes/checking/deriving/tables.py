@@ -2,7 +2,7 @@
 
 Reading a formula takes a hundred times as long as using an entry of a table. So a question is
 matched as a whole against its plainest spelling, in which no name can have a second meaning. If any
-part is written otherwise, or an entry is missing or repeated, nothing is concluded here, and the
+part is written otherwise, or an entry is missing or disputed, nothing is concluded here, and the
 grammar reads it all. A test holds the two routes to the same answers.
 """
 
@@ -16,6 +16,7 @@ from typing import Any
 
 import sympy as sp
 
+from exact_bayes.checking.deriving.spellings import plain, plainest
 from exact_bayes.checking.language.elimination import MAX_WIDTH, Factor, marginal
 from exact_bayes.checking.language.events import MAX_EVENTS, Events
 from exact_bayes.checking.language.networks import Network
@@ -32,8 +33,6 @@ _NETWORK = re.compile(rf" *network\(({_GROUP}(?:(?:->|,){_GROUP})*)\) *")
 _STEP = re.compile(r"(->)?(\([^)]*\)|\w+)")
 _CHANCE = r" *P\(([\w ,]+)(?:\|([\w ,]+))?\) *"
 _TARGET, _ENTRY = re.compile(_CHANCE), re.compile(rf"^{_CHANCE}= *([\d.][\d.e%/-]*) *$", re.M)
-_NORMAL = {" and ": ",", " & ": ",", " ,": ",", ", ": ",", "¬": "not ", "~": "not ", "→": "->"}
-_NORMAL |= {" |": "|", "| ": "|", " ->": "->", "-> ": "->"}
 _GREEK = re.compile(rf"(?:{'|'.join(sorted(GREEK_NAMES))})(?![A-Za-z])")
 _END = [Token("", "", 0, 0)]
 #: For each node and each case that is given: whether the entry is for `not`, and its number.
@@ -50,10 +49,8 @@ def _require(condition: Any) -> Any:
     return condition
 
 
-def _normal(text: str) -> str:
-    for spelling, usual in _NORMAL.items():
-        text = text.replace(spelling, usual)
-    return text
+def _matched(pattern: re.Pattern[str], text: str) -> re.Match[str]:
+    return _require(pattern.fullmatch(plain(text)) or pattern.fullmatch(plainest(text) or ""))
 
 
 def _is_event(name: str) -> bool:
@@ -73,7 +70,7 @@ def _parents_stated(statement: str) -> dict[str, list[str]]:
     _require(len(statement) <= MAX_LENGTH and " and " not in statement and "&" not in statement)
     parents: dict[str, list[str]] = {}
     before, length = list[str](), 0
-    for arrow, group in _STEP.findall(_require(_NETWORK.fullmatch(_normal(statement)))[1]):
+    for arrow, group in _STEP.findall(_matched(_NETWORK, statement)[1]):
         nodes = group.strip("()").split(",")
         for node in nodes:
             parents.setdefault(node, []).extend(before if arrow else ())
@@ -93,20 +90,28 @@ def _parents_implied(entries: _Entries) -> dict[str, list[str]]:
     return {node: nodes[:place] for place, node in enumerate(nodes)}
 
 
+def _literals(text: str) -> frozenset[str]:
+    return frozenset(text.split(",") if text else ())
+
+
 def _entries(premises: Sequence[str]) -> _Entries:
     text = "\n".join(premises)
-    rows = _ENTRY.findall(_normal(text))
+    if "\\" in text or len(rows := _ENTRY.findall(plain(text))) < len(premises):
+        rows = _ENTRY.findall(plainest(text) or "")
     _require(len(rows) == len(premises) == text.count("\n") + 1)
     numbers = {number: _require(short_ratio(number)) for number in {row[2] for row in rows}}
     _require(all(p <= q for p, q in numbers.values()))
     entries = {
-        (event.removeprefix("not "), frozenset(given.split(",") if given else ())): (
+        (event.removeprefix("not "), _literals(given)): (
             event.startswith("not "),
             numbers[number],
         )
         for event, given, number in rows
     }
-    _require(len(entries) == len(rows))
+    for event, given, number in rows if len(entries) < len(rows) else ():  # repeats must agree
+        is_denied, (p, q) = entries[event.removeprefix("not "), _literals(given)]
+        (top, bottom), is_same = numbers[number], is_denied == event.startswith("not ")
+        _require(top * q == (p if is_same else q - p) * bottom)
     return entries
 
 
@@ -143,7 +148,7 @@ def _case(text: str | None, nodes: Iterable[str]) -> dict[str, bool]:
 
 
 def _chance(target: str, premises: Sequence[str]) -> sp.Rational:
-    asked = _require(_TARGET.fullmatch(_normal(target)))
+    asked = _matched(_TARGET, target)
     statements = [premise for premise in premises if "network(" in premise]
     _require(len(statements) <= 1)
     entries = _entries([premise for premise in premises if premise not in statements])

@@ -233,6 +233,7 @@ _LAWS = [
         needs=_positive,
         support=_from_zero,
         density=lambda x, k: _gamma(x, k / 2, HALF),
+        moment=lambda order, k: _rising(k / 2, order) * 2**order,
     ),
     Law(
         name="StudentT",

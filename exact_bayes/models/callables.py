@@ -2,6 +2,7 @@
 
 import inspect
 import pickle
+import time
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -15,7 +16,9 @@ if TYPE_CHECKING:
 
     from exact_bayes.data.draws import Variable
 
-_AT_ONCE = 512  # rows in one call, as the function may set each against all its data
+_AT_ONCE = 512  # rows in the first call, as the function may set each against all its data
+_MOST_AT_ONCE = 2**15
+_QUICK = 2e-4  # seconds, in which a call cannot have filled more than a few megabytes
 
 
 class NamedFunction:
@@ -34,8 +37,15 @@ class NamedFunction:
     def __call__(self, rows: "ndarray") -> "ndarray":
         import numpy as np
 
-        parts = [self._at(rows[top : top + _AT_ONCE]) for top in range(0, len(rows), _AT_ONCE)]
-        return np.concatenate([np.empty(0), *parts])
+        values, top, size = np.empty(len(rows)), 0, _AT_ONCE
+        while top < len(rows):
+            start = time.perf_counter()
+            values[top : top + size] = self._at(rows[top : top + size])
+            top += size
+            if time.perf_counter() - start < _QUICK:
+                size = min(8 * size, _MOST_AT_ONCE)
+        values[np.isnan(values)] = -np.inf
+        return values
 
     def _at(self, rows: "ndarray") -> "ndarray":
         import numpy as np
@@ -65,7 +75,7 @@ class NamedFunction:
                 f"log_density returned the shape {values.shape} for {len(rows):,} draws, and it "
                 "must return one value for each. Sum over the data, not over the draws."
             )
-        return np.where(np.isnan(values), -np.inf, values).reshape(len(rows))
+        return values.reshape(len(rows))
 
 
 def read_function(function: Any, names: Sequence[str]) -> NamedFunction:

@@ -21,7 +21,13 @@ from exact_bayes.fbst.groups import connected
 from exact_bayes.fbst.hypotheses import optimum_of
 from exact_bayes.fbst.numeric.integration import mass_of
 from exact_bayes.fbst.numeric.regions import Region
-from exact_bayes.fbst.optimum.constraints import as_constraint, degree_bound, holds_at, sign_at
+from exact_bayes.fbst.optimum.constraints import (
+    as_constraint,
+    degree_bound,
+    holds_at,
+    is_linear,
+    sign_at,
+)
 from exact_bayes.fbst.truth import Tail
 from exact_bayes.models.posterior import Posterior
 from exact_bayes.models.product import product_of
@@ -88,7 +94,11 @@ def _with_volume(statement: Statement, models: Sequence[Posterior]) -> Statement
     value = own.xreplace({} if atoms else last_cells(space.simplices))
     if value.has(sp.oo, -sp.oo) and value.is_Add:
         value = sp.oo if sp.oo in value.args else -sp.oo
-    elif value.free_symbols and degree_bound(value) <= _HIGHEST_DEGREE_CANCELLED:
+    elif (
+        not is_linear(value)
+        and value.free_symbols
+        and degree_bound(value) <= _HIGHEST_DEGREE_CANCELLED
+    ):
         value = sp.cancel(value)
     if not value.free_symbols:
         return _TRUE if sign_at(value, {})[0] in signs else _FALSE

@@ -18,6 +18,7 @@ from exact_bayes.fbst.optimum.constraints import (
     constraint,
     degree_bound,
     domain,
+    is_linear,
     merged,
     sign_at,
     with_real_roots,
@@ -206,6 +207,8 @@ def smooth(item: SignConstraint, box: Box) -> list[Clause]:
         value = sp.oo if sp.oo in value.args else -sp.oo
     if not value.free_symbols:
         return _settled(SignConstraint(value, signs), box)
+    if is_linear(value):
+        return _settled(constraint(value.as_content_primitive()[1], signs), box)
     if options := branches(value, roots=True):
         cases = [[SignConstraint(form, signs), *where] for form, where in options]
         found = (_every(smooth(part, box) for part in case) for case in cases)

@@ -104,6 +104,12 @@ def linear_in(value: sp.Expr, symbol: sp.Symbol) -> tuple[sp.Expr, sp.Expr] | No
     return (weight, rest) if bare == symbol and not weight.free_symbols else None
 
 
+def is_linear(value: sp.Expr) -> bool:
+    """Is a formula a sum of rational multiples of symbols, and perhaps a rational?"""
+    terms = (term.as_coeff_Mul(rational=True)[1] for term in sp.Add.make_args(value))
+    return all(term.is_Symbol or term is sp.S.One for term in terms)
+
+
 def degree_bound(value: sp.Expr) -> float:
     """Bound the degree of a rational function without expanding it. Others have degree inf."""
     if not value.free_symbols:

@@ -2,6 +2,7 @@
 
 import re
 import sys
+from fractions import Fraction
 
 import numpy as np
 import pandas as pd
@@ -263,6 +264,10 @@ UNSETTLED = {
         ("numerics.mellin.inversion._ATTEMPTS", 0),
         lambda: eb.hardy_weinberg([7, 3, 11]).value,
     ),
+    "lies on the edge of a face": (
+        ("entropy.program._proposals", lambda _: []),
+        lambda: eb.solve_split([0.2, 0.3, 0.5], [[0.5, 0.5, 0], [0.1, 0.2, 0.7]]),
+    ),
     "bends too sharply": (
         ("models.numeric.sampler._AUDITS", 0),
         lambda: (
@@ -303,3 +308,9 @@ def test_a_split_that_outlasts_the_timeout(monkeypatch):
 def test_a_search_that_finds_only_points_of_no_surprise_gives_no_answer():
     with pytest.raises(eb.UndecidedError, match="only where the surprise is 0"):
         eb.evalue(eb.Beta(2, 3), "p = log(p + 1) * log(p + 1)")
+
+
+def test_measurements_too_spread_in_size_for_limbs_are_summed_exactly():
+    sample = np.random.default_rng(0).normal(size=400) * np.logspace(-100, 100, 400)
+    posterior = eb.NormalGamma(0, 1, 1, 1).update(sample)
+    assert posterior.mean == sum(map(Fraction, sample)) / 401

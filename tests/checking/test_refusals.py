@@ -48,6 +48,8 @@ MISWRITTEN = {
     "(x = 1 | y = 2) and z = 1": "premises go in `given`",
 }
 SENSELESS = [
+    ("cross_entropy([1/2, 1/2], [1, 0]) > 0", (), "is infinite, and claims are about real"),
+    ("cross_entropy([1/2, 1/2]) > 0", (), "cross_entropy: missing a required argument: 'old'"),
     ("E(X) = 1", "X iid", "only a family"),
     ("sum(x_i + y_i, i, 1, n) > sum(y_j, j, 1, n)", "x_i > y_j", "only one index"),
     ("sum(P(A_i), i, 1, n) = 1", (), "bounds are whole numbers"),
@@ -82,6 +84,8 @@ HYPOTHESES = [
     ("p[1/2] = 0.2", "an index is a label or a whole number"),
     ("p = trace(p)", "trace(p) has no meaning here"),
     ("p = sum(1/k, k, 1, 3/2)", "has no meaning here"),
+    (r"p = \langle p \rangle", "has no meaning here"),
+    ("p in {1, ..., 5}", "has no meaning here"),
     ("p = P(A)", "P(...) has no meaning here"),
     ("p = E(p - 1)^2", "has two readings"),
     (sp.Eq(x, 1), "Unknown name 'x'"),
@@ -136,3 +140,15 @@ def test_a_question_that_a_model_cannot_answer(expression, error, cause):
     model = eb.find_model(["P(A) = 0", "x = 2"]).model
     with refused(error, cause):
         model.value(expression)
+
+
+def test_matrices_that_do_not_fit_leave_a_documents_step_undecided():
+    (step,) = eb.proofread(text=f"$${ROW} {ROW} = 5$$").steps
+    assert step.status == "undecided"
+    assert "do not fit" in step.reason
+
+
+def test_a_complex_root_has_no_sign():
+    root = sp.CRootOf(y**5 - y - 1, 1)
+    assert not root.is_real
+    assert eb.check(sp.Lt(root, 0, evaluate=False)).status == "undecided"

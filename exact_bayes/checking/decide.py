@@ -45,7 +45,8 @@ def _possible_atoms(formula: Term) -> int:
 class _Decision:
     def __init__(self, problem: Problem, budget: Budget) -> None:
         self.problem, self.budget = problem, budget
-        self.events = events = Events.of([*problem.premises, *problem.assumed, problem.goal])
+        events = Events.of([*problem.premises, *problem.assumed, problem.goal])
+        self.events = events = events.given(problem.premises)
         self.given = [part for p in problem.premises for part in conjuncts(events.resolve(p))]
         self.goal = events.resolve(problem.goal)
         assumed = (self.goal if t == problem.goal else events.resolve(t) for t in problem.assumed)

@@ -46,6 +46,15 @@ def is_derived(found, given):
         ("P(H|E)", ["H entails E", "P(H) = h", "P(E) = e"], h / e),
         ("P(A and B)", ["A ⊥ B", "P(A) = a", "P(B) = b"], a * b),
         ("P(A or B)", ["P(A) = 1"], 1),
+        (
+            "P(H_1|E)",
+            [
+                "partition(H_1, ..., H_7)",
+                *(f"P(H_{k}) = {k}/28" for k in range(1, 7)),
+                *(f"P(E|H_{k}) = {'q' if k == 1 else '1/2'}" for k in range(1, 8)),
+            ],
+            q / (q + sp.Rational(27, 2)),
+        ),
         ("Q(H)", ["Q(H|E) = a", "Q(H|not E) = b", "Q(E) = q"], a * q + b * (1 - q)),
         ("E(X | X > 1/2)", ["X ~ Uniform(0, 1)"], sp.Rational(3, 4)),
         ("P(X <= 2)", ["X ~ Binomial(10, 1/2)"], sp.Rational(1 + 10 + 45, 1024)),
@@ -112,6 +121,11 @@ def test_conjugate_laws(given, law, parameters):
             sp.Interval(sp.Rational(3, 10), sp.Rational(3, 5)),
         ),
         ("P(A and B)", ["P(A) = a", "P(B) = b"], sp.Interval(sp.Max(0, a + b - 1), sp.Min(a, b))),
+        (
+            "P(A and B and C)",
+            ["P(A) = a", "P(B) = b", "P(C) = c"],
+            sp.Interval(sp.Max(0, a + b + c - 2), sp.Min(a, b, c)),
+        ),
         ("P(A or B)", ["P(A) > 1/2"], sp.Interval.Lopen(sp.S.Half, 1)),
         ("P(A and B)", ["A ⊥ B", "P(A) + P(B) = 1"], sp.Interval(0, sp.Rational(1, 4))),
         (

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from flint import fmpq
 
 from exact_bayes.checking.algebra.ring import Ratio
-from exact_bayes.checking.algebra.solver import compared
+from exact_bayes.checking.algebra.solver import compared, either
 from exact_bayes.checking.deriving.system import Unknowns
 from exact_bayes.exact.formula.terms import INFINITY, Term, call, num, var
 from exact_bayes.exact.simplex import Polytope
@@ -86,9 +86,11 @@ def by_projection(system: Unknowns, slacks: list[Ratio]) -> tuple[Term, Term] | 
             ring.atom(value) - s / c for s in slacks if (c := _slope(s, value)) and c * side > 0
         ]
         for bound in list(kept):
-            others = (other for other in kept if other is not bound)
-            if any(facts.entail(compared((other - bound) * side, ">=")) for other in others):
-                kept = [other for other in kept if other is not bound]
+            others = [other for other in kept if other is not bound]
+            if others and facts.entail(
+                either(*(compared((o - bound) * side, ">=") for o in others))
+            ):
+                kept = others
         terms = list(map(ring.term, kept)) or [INFINITY * -side]
         ends.append(call(op, *terms) if terms[1:] else terms[0])
     return ends[0], ends[1]

@@ -30,13 +30,14 @@ class Unknowns:
         self, target: Term, premises: Sequence[Term], names: Set[str], budget: Budget, cells: bool
     ) -> None:
         self.names, self.rank = names, dict[str, int]()
-        events = Events.of([target, *premises])
+        events = Events.of([target, *premises]).given(premises)
         stated = [part for premise in premises for part in conjuncts(events.resolve(premise))]
         target = events.resolve(target)
         stated = [*conditions(*stated), *stated, *conditions(target)]
         if events.names:
-            is_small = len(events.names) <= _MOST_EVENTS_BY_CONJUNCTIONS and not cells
-            encoding = events.by_conjunctions() if is_small else events.by_cells()
+            is_small = len(events.names) <= _MOST_EVENTS_BY_CONJUNCTIONS
+            by_cells = cells or events.is_sparse or not is_small
+            encoding = events.by_cells() if by_cells else events.by_conjunctions()
             stated = [*encoding.premises, *map(encoding.of, stated)]
             target, self.rank = encoding.of(target), encoding.rank
         self.premises = list(dict.fromkeys(stated))

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, reduce
 
 from exact_bayes.exact.errors import InputError
@@ -17,6 +17,7 @@ from exact_bayes.exact.formula.terms import (
     Term,
     add,
     all_of,
+    conjuncts,
     negation,
     parts,
     relation,
@@ -64,6 +65,8 @@ class Events:
 
     names: tuple[str, ...]
     used: tuple[int, ...] = ()
+    #: The atoms that the premises rule out.
+    never: int = 0
 
     @classmethod
     def of(cls, terms: Iterable[Term]) -> Events:
@@ -93,7 +96,20 @@ class Events:
     def within(self, terms: Iterable[Term]) -> Events:
         """Return the same events, for a problem that is only about the probabilities in `terms`."""
         chances = (part for term in terms for part in parts(term) if part.op == "P")
-        return Events(self.names, tuple(dict.fromkeys(self.mask(p.args[0]) for p in chances)))
+        return replace(self, used=tuple(dict.fromkeys(self.mask(p.args[0]) for p in chances)))
+
+    def given(self, premises: Iterable[Term]) -> Events:
+        """Leave out the atoms that premises give no chance, as a partition does most of them."""
+        never = 0
+        for premise in (part for each in premises for part in conjuncts(each)):
+            if premise.op == "=" and premise.args[0].op == "P" and premise.args[1] == ZERO:
+                never |= self.mask(premise.args[0].args[0])
+        return self if never == self.everything else replace(self, never=never)
+
+    @property
+    def is_sparse(self) -> bool:
+        """Whether half of the atoms are ruled out, so that the others are the best variables."""
+        return 2 * self.never.bit_count() >= 1 << len(self.names)
 
     @property
     def everything(self) -> int:
@@ -144,7 +160,7 @@ class Events:
     @cached_property
     def cells(self) -> list[int]:
         """One atom from each class of atoms that the problem cannot tell apart."""
-        classes = [self.everything]
+        classes = [self.everything ^ self.never]
         for mask in self.used:
             classes = [half for whole in classes for half in (whole & mask, whole & ~mask) if half]
         return sorted((members & -members).bit_length() - 1 for members in classes)
@@ -258,12 +274,15 @@ class Events:
         """Yield encodings, the likeliest to succeed first. A solver's luck differs among them."""
         count = len(self.names)
         recode = 1 < count <= _MOST_EVENTS_RECODED
+        if self.is_sparse:
+            yield self.by_cells()
         has_equations = any(premise.op == "=" and "P" in premise.ops for premise in premises)
         if recode and count > 3 and (links := self.links(premises)):
             yield self.by_tree(links)
         if recode and has_equations:
             yield self.by_conjunctions()
-        yield self.by_cells()
+        if not self.is_sparse:
+            yield self.by_cells()
         if recode and orders:
             if not has_equations:
                 yield self.by_conjunctions()

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import sympy as sp
+from flint import fmpq
 from sympy import Expr, Symbol
 
 from exact_bayes.data.inputs import Data
@@ -22,13 +23,19 @@ from exact_bayes.exact.formula.statement import Relation, read_statement
 from exact_bayes.exact.formula.tree import Node
 from exact_bayes.exact.lazy import cached_property
 from exact_bayes.exact.limits import require_at_most
-from exact_bayes.exact.linear import ZERO, Row, Scalar, has_symbols, scalar, to_expr
+from exact_bayes.exact.linear import ONE, ZERO, Row, Scalar, has_symbols, scalar, to_expr
+from exact_bayes.exact.literals import short_ratio
 from exact_bayes.exact.logic import AllOf
 from exact_bayes.exact.names import is_among, near_names
 from exact_bayes.exact.numbers import read_number
 
 MAX_CONSTRAINTS = 250
 _LONGEST_WRITTEN_OUT = 12  # terms in a sum of cells; SymPy is slow to build a longer one
+_PLAIN = re.compile(
+    r"(?:P\((?P<event>[A-Za-z]\w*)\)|p\[(?P<place>0|[1-9]\d*)\]|(?P<cell>[A-Za-z]\w*))"
+    r" *(?P<op>[<>]=?|=) *(?P<number>[\d.][\d./%]*)",
+    re.ASCII,
+)
 
 #: A relation as text or in SymPy, a mapping of event -> probability, or a sequence of those.
 ConstraintLike: TypeAlias = str | sp.Basic | Data
@@ -89,6 +96,7 @@ class Cells:
         self.events, self.names = events, events.names
         self.probability, self.new_symbols = probability or events.indicator, new_symbols
         self.parameters = [symbol for symbol in symbols if symbol.name not in events.places]
+        self._counts_cells = probability is None
         self.divisors: list[Expr] = []
         self.sums: dict[Symbol, Row] = {}
         self.places: dict[Symbol, int] = {}  # filled when `cells` is first read
@@ -162,17 +170,46 @@ class Cells:
             elif is_collection(source):
                 read += self.read(source)
             else:
-                read += self._statement(source)
+                plain = self._plain(source)
+                read += [plain] if plain else self._statement(source)
             require_at_most(len(read), MAX_CONSTRAINTS, "constraints")
         return tuple(read)
 
+    def _members(self, name: Any) -> Collection[int]:
+        """Return the cells of an event whose name is one word, or else none."""
+        is_word = isinstance(name, str) and name.isidentifier()
+        return self.events.named_by(name) if is_word and self._counts_cells else ()
+
+    def _bound(self, cells: Collection[int], op: str, bound: fmpq, text: str) -> LinearConstraint:
+        side = -ONE if op[0] == ">" else ONE
+        weights = [ZERO] * len(self.names)
+        for cell in cells:
+            weights[cell] = side
+        return LinearConstraint(text, tuple(weights), op.replace(">", "<"), side * bound)
+
+    def _plain(self, source: Any) -> LinearConstraint | None:
+        """Read a bound on one name without the grammar, which takes longer than the solving."""
+        found = _PLAIN.fullmatch(source) if isinstance(source, str) else None
+        if not (found and (ratio := short_ratio(found["number"]))):
+            return None
+        name = int(found["place"]) if found["place"] else found["cell"]
+        is_cell = name is not None and name in self.events.places
+        is_cell = is_cell and f"p[{name}]" not in self.events.places
+        cells = [self.events.places[name]] if is_cell else self._members(found["event"])
+        return self._bound(cells, found["op"], fmpq(*ratio), source) if cells else None
+
     def _fixed(self, event: Any, value: object) -> LinearConstraint:
         self.divisors = []
-        if is_among(event, self.events.places):
+        right = read_number(value, f"the probability of {event!r}")
+        is_cell = is_among(event, self.events.places)
+        cells = [self.events.places[event]] if is_cell else self._members(event)
+        if cells and right.is_Rational:
+            return self._bound(cells, "=", scalar(right), f"P({event}) = {right}")
+        if is_cell:
             left = self.cells[self.events.places[event]]
         else:
             left = read_expression(f"P({event})", closed=True, probability=self._probability)
-        if (right := read_number(value, f"the probability of {event!r}")).free_symbols:
+        if right.free_symbols:
             right = read_expression(right, self.parameters)
         return self._linear(Relation(left, "=", right), f"P({event}) = {right}")
 

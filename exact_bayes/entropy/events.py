@@ -88,6 +88,11 @@ class CellEvents:
         """Each name of an event: a cell's place, or the places of several."""
         return {**self.parts, **self.places, **self.named}
 
+    def named_by(self, name: Hashable) -> set[int]:
+        """Return the cells of the event that has just this name, or none if no one event has."""
+        members = self._known.get(name)
+        return {members} if isinstance(members, int) else members or set()
+
     def _place(self, name: object) -> int:
         return self.places[find_key(name, self.places, "cell")]
 

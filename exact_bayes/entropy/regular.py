@@ -24,7 +24,7 @@ from exact_bayes.exact.precision import working
 
 _STEPS = 40
 _CONVERGED = 1e-7  # the next of Newton's steps would be below the rounding of floats
-_SAME = 1e-12  # logarithms as near as this are taken to be equal
+SAME = 1e-12  # logarithms as near as this are taken to be equal
 _MANY_CELLS = 256
 
 
@@ -37,7 +37,7 @@ def as_floats(rows: Sequence[Row]) -> np.ndarray:
     return np.fromiter(map(float, entries), float, len(entries)).reshape(len(rows), -1)
 
 
-def _as_matrix(rows: Sequence[Row]) -> fmpq_mat:
+def as_matrix(rows: Sequence[Row]) -> fmpq_mat:
     """Return rational rows as a matrix. Short decimals need no Python object each."""
     if isinstance(rows, FloatRows):
         scale = 10**SHORT_DIGITS
@@ -47,7 +47,8 @@ def _as_matrix(rows: Sequence[Row]) -> fmpq_mat:
     return fmpq_mat(list(rows))
 
 
-def _taken(rows: Sequence[Row], places: list[int]) -> Sequence[Row]:
+def taken(rows: Sequence[Row], places: list[int]) -> Sequence[Row]:
+    """Return some of the rows, still unread if they were."""
     if isinstance(rows, FloatRows):
         return FloatRows(rows.floats[places])
     return [rows[place] for place in places]
@@ -59,11 +60,14 @@ def _enclosed(point: LinearMinimum, cells: int) -> LinearMinimum:
     return point
 
 
-def find_face(floats: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, bool]:
+def find_face(
+    floats: np.ndarray, target: np.ndarray, penalties: np.ndarray | None = None
+) -> tuple[np.ndarray, bool]:
     """Return the z >= 0 that seems to minimise sum u log(u / target) - u, for u = z `floats`.
 
     Its shares are the split's fractions. Each of Newton's steps is a non-negative least squares
-    problem. Also say whether the mixture seems to equal the target.
+    problem. Also say whether the mixture seems to equal the target. `penalties` are more rows for
+    those problems, with a right side of 0. Their further columns are slacks, which follow z.
     """
     from scipy.optimize import nnls
 
@@ -71,10 +75,15 @@ def find_face(floats: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, bool]
     columns, sums = floats.T, target
     for step in range(_STEPS):
         roots = np.sqrt(sums)
-        amounts, miss = nnls(columns / roots[:, None], roots * (1 - np.log(sums / target)))
+        left, right = columns / roots[:, None], roots * (1 - np.log(sums / target))
+        if penalties is not None:
+            slacks = np.zeros((len(target), penalties.shape[1] - len(floats)))
+            left = np.vstack([penalties, np.hstack([left, slacks])])
+            right = np.concatenate([np.zeros(len(penalties)), right])
+        amounts, miss = nnls(left, right)
         if not step and miss < 1e-10:
             return np.where(amounts > 1e-10, amounts, 0), True
-        change = columns @ amounts / sums - 1
+        change = columns @ amounts[: len(floats)] / sums - 1
         fall = -change.min()
         if step and max(fall, change.max()) < _CONVERGED:
             return amounts, False
@@ -90,10 +99,8 @@ def on_face(
     Return their places, their rows, and the minimum unless it may have a closed form.
     """
     face = np.flatnonzero(amounts).tolist()
-    own, kept = floats[face], _taken(rows, face)
-    point = _enclosed(
-        LinearMinimum(_as_matrix(kept), own, target, None, amounts[face]), len(target)
-    )
+    own, kept = floats[face], taken(rows, face)
+    point = _enclosed(LinearMinimum(as_matrix(kept), own, target, None, amounts[face]), len(target))
     require(all(amount > 0 for amount in point.unknowns))
     logs = np.array(list(map(float, point.logs)))
     margins = floats @ (logs - ROUNDING * (1 + abs(logs)))
@@ -103,7 +110,7 @@ def on_face(
     with working(point.bits + 8):
         is_closed = (
             len(face) == 1
-            or (logs[1:] - logs[:-1]).min() < _SAME
+            or (logs[1:] - logs[:-1]).min() < SAME
             or (len(face) == 2 and may_close(*kept))
             or simple_fraction(point.share(0), point.bits) is not None
         )
@@ -138,7 +145,7 @@ def tilted(
     """
     logs = guess @ floats
     order = logs.argsort()
-    is_new = np.diff(logs[order]) > _SAME
+    is_new = np.diff(logs[order]) > SAME
     starts = np.flatnonzero(is_new) + 1
     require(len(starts) > len(right))
     if not is_new.all():
@@ -168,7 +175,7 @@ def only_match(rows: Sequence[Row], floats: np.ndarray, target: Row, face: list[
         weights = nnls(np.vstack([rest, np.ones(len(others))]), np.r_[np.zeros(len(rest)), 1])[0]
         if np.linalg.norm(normal := rest @ weights) < 1e-7:
             return None
-    matrix, wanted = _as_matrix(_taken(rows, face)), fmpq_mat([target]).transpose()
+    matrix, wanted = as_matrix(taken(rows, face)), fmpq_mat([target]).transpose()
     columns = matrix.transpose()
     gram = matrix * columns
     fractions = gram.solve(matrix * wanted)
@@ -188,7 +195,7 @@ def most_even(
     count = len(rows)
     require(count > len(target) + 1)
     guess = _multipliers(floats.T, wanted, np.full(count, 1 / count))
-    return tilted(_as_matrix(rows).transpose(), floats.T, target, [ONE / count] * count, guess)
+    return tilted(as_matrix(rows).transpose(), floats.T, target, [ONE / count] * count, guess)
 
 
 def projected(
@@ -203,8 +210,9 @@ def projected(
     tight = [i for i, op in enumerate(ops) if op == "="]
     if len(tight) > 2 and np.linalg.matrix_rank(floats[tight]) < len(tight):
         # Some equations may follow from the others, as the margins of a table do.
-        columns = zip(*([*rows[i], right[i]] for i in tight), strict=True)
-        tight = [tight[k] for k in row_reduce(list(map(list, columns)))[1]]
+        equations = fmpq_mat([[*rows[i], right[i]] for i in tight])
+        gram = equations * equations.transpose()  # its columns depend on each other as they do
+        tight = [tight[k] for k in row_reduce(gram.tolist())[1]]
     for _ in range(1 + 2 * len(loose)):  # an active set method
         guess = _multipliers(floats[tight], bounds[tight], start)
         if not loose:

@@ -210,27 +210,50 @@ def _split(rows: Sequence[Row], target: Row, solve: Callable[[], Solution]) -> S
     return Shortcut(solve, _spread(shares, face, len(rows)), source)
 
 
+def _constrained_split(
+    rows: Sequence[Row],
+    target: Row,
+    constraints: Sequence[LinearConstraint],
+    solve: Callable[[], Solution],
+) -> Shortcut:
+    from exact_bayes.entropy.constrained import minimum
+
+    point, shares = minimum(rows, target, constraints)
+    system = Deferred(rows, target, constraints, point)
+    values = [
+        _Share(system, ("share", share)) if isinstance(share, int) else to_expr(share)
+        for share in shares.values()
+    ]
+    return Shortcut(solve, _spread(values, list(shares), len(rows)), system)
+
+
 def quick_split(
-    rows: Sequence[Row], target: Row, solve: Callable[[], Solution]
+    rows: Sequence[Row],
+    target: Row,
+    constraints: Sequence[LinearConstraint],
+    solve: Callable[[], Solution],
 ) -> Shortcut | Solution:
-    """Return a split with no constraint and no symbol, by the short route if that applies."""
+    """Return a split with no symbol, by the short route if that applies."""
     is_large = len(rows) * len(target) >= _LEAST_ENTRIES and len(rows) > 1
-    if (
-        is_large
-        and is_rational(target)
-        and (isinstance(rows, FloatRows) or all(map(is_rational, rows)))
-    ):
-        return _attempted(partial(_split, rows, target, solve), solve)
-    return solve()
+    numbers = [target, *((*c.weights, c.bound) for c in constraints)]
+    numbers += [] if isinstance(rows, FloatRows) else rows
+    if not (is_large and all(map(is_rational, numbers))) or any(c.divisors for c in constraints):
+        return solve()
+    if constraints:
+        return _attempted(partial(_constrained_split, rows, target, constraints, solve), solve)
+    return _attempted(partial(_split, rows, target, solve), solve)
 
 
 def _has_many_kinds(constraints: Sequence[LinearConstraint]) -> bool:
     """Do the constraints tell enough cells apart for the minimum to have no closed form?"""
-    kinds: set[Hashable] = set()
-    for column in zip(*(constraint.weights for constraint in constraints), strict=True):
-        kinds.add(column)
-        if len(kinds) > len(constraints) + 2:
-            return True
+    rows = [constraint.weights for constraint in constraints]
+    # Fractions are slow to hash, and their zeros alone tell the cells of a table apart.
+    for table in ([map(bool, row) for row in rows], rows) if rows[2:] else (rows,):
+        kinds: set[Hashable] = set()
+        for column in zip(*table, strict=True):
+            kinds.add(column)
+            if len(kinds) > len(constraints) + 2:
+                return True
     return False
 
 

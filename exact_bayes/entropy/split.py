@@ -34,7 +34,7 @@ from exact_bayes.exact.errors import InputError
 from exact_bayes.exact.implicit import dependable
 from exact_bayes.exact.lazy import cached_property
 from exact_bayes.exact.limits import require_at_most
-from exact_bayes.exact.linear import Row, Scalar, dot, has_symbols, is_rational, to_expr
+from exact_bayes.exact.linear import Row, Scalar, dot, has_symbols, to_expr
 from exact_bayes.exact.mapping import FrozenDict
 from exact_bayes.exact.names import listing
 from exact_bayes.exact.numbers import Number, read_probability
@@ -114,12 +114,12 @@ class Split(HypothesisWeights):
 
     def _solve(self) -> Any:
         target, constraints = list(self._target), self._constraints
-        is_plain = not (constraints or self._given or self._chosen)
-        if is_plain and isinstance(self._rows, FloatRows) and not has_symbols(target):
-            return quick_split(self._rows, target, self._nearest)
-        rows = list(map(list, self._rows))
-        numbers = [target, *rows, *((*c.weights, c.bound) for c in constraints)]
-        is_symbolic = not all(map(is_rational, numbers)) and any(map(has_symbols, numbers))
+        numbers = [target, *((*c.weights, c.bound) for c in constraints)]
+        is_plain = not (self._given or self._chosen or any(map(has_symbols, numbers)))
+        if is_plain and isinstance(floats := self._rows, FloatRows):
+            return quick_split(floats, target, constraints, self._nearest)
+        numbers += (rows := list(map(list, self._rows)))
+        is_symbolic = any(map(has_symbols, numbers))
         if is_symbolic and self._chosen is None:
             return SymbolicSolution(rows, target, constraints, self._given)
         if self._given:  # refuses what cannot hold
@@ -128,7 +128,7 @@ class Split(HypothesisWeights):
             )
         if self._chosen is not None:
             return _Chosen(rows, target, self._chosen)
-        return self._nearest() if constraints else quick_split(rows, target, self._nearest)
+        return quick_split(rows, target, constraints, self._nearest)
 
     def _nearest(self) -> Solution:
         rows, target = list(map(list, self._rows)), list(self._target)

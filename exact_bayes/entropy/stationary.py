@@ -119,6 +119,8 @@ class LinearMinimum:
         bits = min(bits, wanted + _GUARD_BITS // 2) - 3  # a quotient of such balls has as many
         require(bits >= min(wanted, self.bits + _LEAST_GAIN))
         self.bits, self.unknowns = bits, unknowns
+        #: A ball around what each of the `logs` lacks of its value at the minimum.
+        self.log_error = factor.log()
         #: The distribution is `cells` times `factor`: u over its sum, or f(u) for a tilt.
         self.cells, self.factor = cells, factor / sum(unknowns) if self._is_mixture else factor
 

@@ -158,7 +158,10 @@ def is_rational(values: Iterable[Scalar]) -> bool:
 
 def has_symbols(values: Iterable[Scalar]) -> bool:
     """Say whether any value has symbols in it."""
-    return any(isinstance(value, Surd) and value.expr.free_symbols for value in values)
+    values = list(values)
+    return not is_rational(values) and any(
+        isinstance(value, Surd) and value.expr.free_symbols for value in values
+    )
 
 
 def total(values: Iterable[Scalar]) -> Scalar:

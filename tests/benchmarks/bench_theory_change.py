@@ -98,6 +98,29 @@ def other_splits(count, size):
         )
 
 
+def margins_case(count, size):
+    rng = np.random.default_rng([count, size])
+    table = rng.integers(1, 50, (count, size))
+    total = int(table.sum())
+    down, across = thousandths(rng, count) / 1000, thousandths(rng, size) / 1000
+    prior = {(f"r{i}", f"c{j}"): Fraction(int(n), total) for (i, j), n in np.ndenumerate(table)}
+    margins = {f"r{i}": p for i, p in enumerate(down)} | {f"c{j}": p for j, p in enumerate(across)}
+
+    def peer():
+        import cvxpy as cp
+
+        x = cp.Variable(table.shape)
+        rules = [cp.sum(x, axis=1) == down, cp.sum(x, axis=0) == across]
+        cp.Problem(cp.Minimize(cp.sum(cp.rel_entr(x, table / total))), rules).solve()
+        return x.value
+
+    return Case(
+        f"min_cross_entropy, both margins of a table, {count} x {size}",
+        lambda: floats_of(min_cross_entropy(prior, margins)),
+        {"cvxpy": peer},
+    )
+
+
 def update_case(count, length):
     rates = [Fraction(k, count + 1) for k in range(1, count + 1)]
     data = "".join(np.random.default_rng(0).choice(["0", "1"], length, p=[0.7, 0.3]))
@@ -143,9 +166,10 @@ def cases():
         yield from (split_case(count, size, kind) for kind in ("mixed", "random"))
     for size in (3, 10):
         yield from (split_case(size, size, kind) for kind in ("vertex", "edge"))
-    yield from other_splits(50, 20)
+    yield from (case for size in ((12, 9), (50, 20), (120, 30)) for case in other_splits(*size))
     yield from map(die_case, (6, 60, 600, 6000))
     yield die_case(600, digits_of)
+    yield from (margins_case(size, size) for size in (3, 5, 10, 20))
     yield from (update_case(*size) for size in [(2, 5), (100, 1000), (100, 10_000), (1000, 1000)])
     herd, mixed = Partition([0.4, 0.2]), Partition([Markov({0: 0.1, 1: 0.9}), 0.5])
     many = {1: 600_000, 0: 1_445_650}

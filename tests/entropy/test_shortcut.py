@@ -2,6 +2,7 @@
 
 import pickle
 import random
+from dataclasses import replace
 from fractions import Fraction
 
 import mpmath
@@ -18,6 +19,8 @@ from exact_bayes import (
     min_cross_entropy,
     solve_split,
 )
+from exact_bayes.entropy.constraints import Cells
+from exact_bayes.entropy.events import CellEvents
 from exact_bayes.entropy.shortcut import Shortcut
 from exact_bayes.exact.sign import sign
 from tests.entropy.test_random import distribution, judge, mix, random_constraints
@@ -27,9 +30,10 @@ def is_short(result):
     return isinstance(result._answer, Shortcut)
 
 
-def exactly(target, rows):
-    """A constraint that always holds sends a split by the exact route."""
-    return solve_split(target, rows, where="p[0] <= 2")
+def exactly(target, rows, where=None):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("exact_bayes.entropy.shortcut._LEAST_ENTRIES", float("inf"))
+        return solve_split(target, rows, where=where)
 
 
 def agree(left, right):
@@ -63,6 +67,26 @@ def check_split(seed):
     return is_short(split)
 
 
+def check_constrained(seed):
+    rng = random.Random(seed)
+    size, count = rng.randint(6, 10), rng.randint(9, 14)
+    target, *rows = (distribution(rng, size, 0) for _ in range(count + 1))
+    texts, upper, equal = random_constraints(rng, count, rng.randint(0, 2))
+    for j in rng.sample(range(count), 1 + (not texts)):
+        texts.append(f"p[{j}] >= 0.1")
+        upper = np.vstack([upper, [*-np.eye(count)[j], -0.1]])
+    found = []
+
+    def solve():
+        found.append(solve_split(target, rows, where=texts))
+        return found[0]
+
+    judge(solve, rows, target, upper, equal)
+    for split in filter(is_short, found):
+        agree(*([*s.values(), s.distance] for s in (split, exactly(target, rows, texts))))
+    return any(map(is_short, found))
+
+
 def check_projection(seed):
     rng = random.Random(seed)
     prior = distribution(rng, rng.randint(24, 40), rng.choice([0, 0.1]))
@@ -79,7 +103,7 @@ def check_projection(seed):
     return any(map(is_short, found))
 
 
-@pytest.mark.parametrize("check", [check_split, check_projection])
+@pytest.mark.parametrize("check", [check_split, check_constrained, check_projection])
 @pytest.mark.parametrize("seeds", [range(12), pytest.param(range(12, 150), marks=pytest.mark.slow)])
 def test_both_routes_give_one_answer_in_one_form(check, seeds):
     assert sum(map(check, seeds)) >= len(seeds) / 6
@@ -206,3 +230,23 @@ def test_a_fault_in_a_row_that_has_no_share_is_still_found(entry, message):
     rows[17][3] = entry
     with pytest.raises(InputError, match=f"(?s)(?=.*likelihood of 17)(?=.*{message})"):
         solve_split([0.1] * 10, rows)
+
+
+@pytest.mark.parametrize("gap", [Fraction(s, 10**k) for k in (5, 11, 30) for s in (1, -1)])
+def test_a_constraint_on_the_brink_of_binding(gap):
+    rng = np.random.default_rng(3)
+    rows, target = rng.dirichlet(np.ones(12), 16), rng.dirichlet(np.ones(12))
+    name, share = max(solve_split(target, rows).items(), key=lambda item: float(item[1]))
+    bound = Fraction(str(sp.N(share, 40))) + gap
+    split = solve_split(target, rows, where=f"p[{name}] <= {bound}")
+    assert (split[name] == bound) == (gap < 0)
+    assert pickle.loads(pickle.dumps(split)) == split
+
+
+@pytest.mark.parametrize(
+    "text", ["P(r) >= 0.4", "P(top) < 3/4", "u = 20%", "p[7] > 0.1", "P(u) = .2"]
+)
+def test_a_plain_bound_is_read_as_the_grammar_reads_it(text):
+    cells = CellEvents([("r", "x"), ("r", "y"), "u", 7], {"top": ["u", 7]})
+    plain, spaced = Cells(cells).read([text, f"({text})"])
+    assert plain == replace(spaced, text=text)

@@ -114,6 +114,9 @@ def test_it_installs_and_runs_outside_the_checkout(source, tmp_path):
     shutil.rmtree(project)
     assert "p10 = 1/5" in run(pip.with_name("exact-bayes"), cwd=tmp_path)
     assert "0.894955398365939" in run(pip.with_name("python"), "-m", "exact_bayes", cwd=tmp_path)
+    notes = tmp_path / "notes.tex"
+    notes.write_text(r"\begin{align} (x + 1)^2 &= x^2 + 2x + 1 \\ &= x (x + 2) + 1 \end{align}")
+    assert "2 proved" in run(pip.with_name("exact-bayes"), "proofread", notes.name, cwd=tmp_path)
     assert list((tmp_path / "env").glob("lib/*/site-packages/exact_bayes/py.typed"))
 
 

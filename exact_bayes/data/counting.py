@@ -3,6 +3,7 @@
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import repeat
 from typing import Any
 
 from exact_bayes.data.columns import Coded, Column
@@ -41,6 +42,17 @@ def count_rows(columns: Sequence[Column], limit: SizeLimit | None = None) -> Cou
         if limit:
             require_at_most(len(counted), *limit)
     return counted
+
+
+def with_multiplicities(column: Column) -> Iterable[tuple[Any, int]]:
+    """Return each entry with how often it occurs, so that a plain number is read only once.
+
+    >>> list(with_multiplicities(Column([2, 0.5, 2])))
+    [(2, 2), (0.5, 1)]
+    """
+    entries = column.entries()
+    is_plain = set(map(type, entries)) <= {int, float}
+    return Counter(entries).items() if is_plain else zip(entries, repeat(1))
 
 
 def as_characters(column: Column, places_of: Callable[[Iterable[Any]], Mapping[Any, int]]) -> str:

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 MAX_ROWS = 100_000
 MAX_CELLS = 5_000_000
 MAX_COUNTS = 20_000_000
+_MOST_COLUMNS_SHOWN, _COLUMNS_OF_MANY = 60, 10
 _MOST_ROWS_SHOWN = 40
 _MOST_ROWS_KEPT = 1000
 _MOST_BITS_SHOWN_EXACTLY = 4000
@@ -156,31 +157,37 @@ class Trace(Frozen, Displayed, Sequence["Partition"]):
         outcomes = self._rows[-1].outcomes
         return [1] if outcomes == (0, 1) else range(len(outcomes))
 
-    def _laid_out(self, places: Sequence[int], cells: Iterable[list[Any]]) -> Table:
+    def _laid_out(
+        self, places: Sequence[int], names: Sequence[Hashable], cells: Iterable[list[Any]]
+    ) -> Table:
         outcomes = [self._rows[-1].outcomes[q] for q in self._shown_outcomes]
-        headers = ["t", "seen", *self._names, *(f"P(next is {outcome})" for outcome in outcomes)]
+        headers = ["t", "seen", *names, *(f"P(next is {outcome})" for outcome in outcomes)]
         rows = (
             [self._rows[place].time, self._labels[place], *("" if c is None else c for c in own)]
             for place, own in zip(places, cells, strict=True)
         )
-        return Table(headers, rows, notes=[line for c in self.changes for line in c._lines()])
+        notes = [line for change in self.changes for line in change._lines()]
+        if left_out := len(self._names) - len(names):
+            notes.append(f"{left_out:,} more hypotheses are not shown; see .probabilities.")
+        return Table(headers, rows, notes=notes)
 
-    def _table(self, places: Sequence[int] | None = None) -> Table:
+    def _table(self, places: Sequence[int] | None = None, is_narrow: bool = False) -> Table:
         places = range(len(self)) if places is None else places
-        cells = self._cells(
-            places, self._names, self._shown_outcomes, _MOST_BITS_SHOWN_EXACTLY, Rounded.of
-        )
-        return self._laid_out(places, cells)
+        names = self._names[:_COLUMNS_OF_MANY] if is_narrow else self._names
+        longest = 0 if is_narrow else _MOST_BITS_SHOWN_EXACTLY
+        cells = self._cells(places, names, self._shown_outcomes, longest, Rounded.of)
+        return self._laid_out(places, names, cells)
 
     def to_pandas(self) -> Any:
         """Return the table as a DataFrame of the values in `probabilities` and `predictions`."""
         cells = self._numbers(self._names, self._shown_outcomes)
-        return self._laid_out(range(len(self)), cells).to_pandas()
+        return self._laid_out(range(len(self)), self._names, cells).to_pandas()
 
     def _abridged(self) -> Table:
+        is_narrow = len(self._names) > _MOST_COLUMNS_SHOWN
         if len(self) <= _MOST_ROWS_SHOWN:
-            return self._table()
-        ends = self._table([*range(10), *range(len(self) - 10, len(self))])
+            return self._table(None, is_narrow)
+        ends = self._table([*range(10), *range(len(self) - 10, len(self))], is_narrow)
         rows = [*ends.rows[:10], ["..."] * len(ends.headers), *ends.rows[10:]]
         return Table(ends.headers, rows, notes=ends.notes)
 

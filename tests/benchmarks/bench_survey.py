@@ -1,4 +1,4 @@
-"""Each public call at three sizes, with its result printed, to show what grows faster than it should.
+"""The public calls at three sizes, each with its result printed, to show what grows too fast.
 
 The sizes are not those of the other benchmarks. There are no peers.
 """
@@ -38,6 +38,10 @@ def of_samples(rng, n):
         "coefficient_of_variation": partial(eb.coefficient_of_variation, x, 0.2),
         "zero_correlation": partial(eb.zero_correlation, x, y),
         "poisson_rate": partial(eb.poisson_rate, counts, 3),
+        "poisson_rates, by a factor": partial(
+            eb.poisson_rates, counts, by=rng.choice(list("abc"), n)
+        ),
+        "proportion, of outcomes": partial(eb.proportion, x > 5),
         "proportion": partial(eb.proportion, n // 2 + 3, n),
         "regression": partial(eb.regression, design, y),
         "regression, logistic": partial(eb.regression, design, y > 5, family="logistic"),
@@ -107,6 +111,8 @@ def of_theories(rng, n):
     prior, rates = shares(rng, n), [Fraction(j + 1, n + 2) for j in range(n)]
     herd, seen = eb.Partition(rates, prior), "".join(rng.choice(["0", "1"], 60))
     later, rows = herd.update(seen), [shares(rng, 5) for _ in range(min(n, 230))]
+    known = rates[:230]
+    halves = [Fraction(1, 2 * len(known))] * len(known)
     target, cows = shares(rng, 5), eb.solve_split(0.2, [0.9, 0.025])
     return {
         "cross_entropy": partial(eb.cross_entropy, shares(rng, n), prior),
@@ -114,9 +120,7 @@ def of_theories(rng, n):
         "min_cross_entropy, Jeffrey": partial(eb.min_cross_entropy, prior, "P(X < 3) = 0.4"),
         "solve_split": partial(eb.solve_split, target, rows),
         "solve_split, where": partial(eb.solve_split, target, rows, where="p[0] >= 0.3"),
-        "solve_component": partial(
-            eb.solve_component, 0.5, [*rates[1:230], None], [Fraction(1, 2 * n - 2)] * (n - 1) + [0.5]
-        ),
+        "solve_component": partial(eb.solve_component, 0.5, [*known, None], [*halves, 0.5]),
         "Partition": partial(eb.Partition, rates, prior),
         "Partition.update": partial(herd.update, seen),
         "Partition.predict": lambda: herd.update(seen).predict("101"),
@@ -148,7 +152,7 @@ def of_belief(rng, n):
         "MassFunction.belief": partial(mass.belief, range(9)),
         "SupportFunction": partial(belief.SupportFunction, belief.DISBELIEF, ranks),
         "SupportFunction.given": partial(sky.given, range(1, n, 2)),
-        "SupportFunction.unscale": partial(sky.unscale, dict.fromkeys(ranks, {"dry": 0, "wet": 2})),
+        "SupportFunction.unscale": partial(sky.unscale, {w: {"dry": 0, "wet": 2} for w in ranks}),
     }
 
 

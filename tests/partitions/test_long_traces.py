@@ -31,3 +31,10 @@ def test_too_many_cells_are_refused():
     trace = Partition([0.5] * 1000).trace("1" * 6000)
     with pytest.raises(ExactBayesError, match="cells in a trace"):
         trace.to_markdown()
+
+
+def test_a_wide_trace_prints_few_hypotheses_and_exports_all():
+    trace = Partition([f"{k}/100" for k in range(100)]).trace("1")
+    header, _, last, note = repr(trace).splitlines()
+    assert header.split()[2:13] == [*map(str, range(10)), "P(next"] and "90 more" in note
+    assert f"{9 / 4950:.6g}" in last and trace.to_pandas().shape == (2, 102)

@@ -9,6 +9,7 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Iterable
+from functools import reduce
 from typing import Any
 
 from flint import fmpq, fmpq_mpoly_ctx
@@ -184,6 +185,11 @@ class Ring:
             degrees = poly.degrees()
             used = itertools.compress(enumerate(degrees), degrees)
             return poly.leading_coefficient(), [(self.context.gen(a), int(d)) for a, d in used]
+        if poly.total_degree() == 1:  # FLINT is slow to find that it is irreducible
+            content = reduce(fmpq.gcd, poly.coeffs()) * (
+                1 if poly.leading_coefficient() > 0 else -1
+            )
+            return content, [(poly / content, 1)]
         key = str(poly)
         if key not in self._factored:
             self.budget.tick()

@@ -8,6 +8,7 @@ from typing import Any
 import sympy as sp
 
 from exact_bayes.data.alignment import paired
+from exact_bayes.data.counting import with_multiplicities
 from exact_bayes.data.gaps import Cases, Missing
 from exact_bayes.data.groups import is_factor, places_by_level
 from exact_bayes.data.inputs import Data
@@ -42,8 +43,8 @@ def _group(counts: object, exposure: object, cases: Cases) -> Group:
     seen, times = cases.of_columns(with_exposure(counts, exposure))
     if not len(seen):
         raise InputError("There are no counts.")
-    total = sp.Add(*(read_positive(time, "an exposure") for time in times))
-    return sum(read_cell(count, "a count") for count in seen), total
+    total = sp.Add(*(read_positive(t, "an exposure") * k for t, k in with_multiplicities(times)))
+    return sum(read_cell(count, "a count") * k for count, k in with_multiplicities(seen)), total
 
 
 def _by_label(counts: object, exposure: object, cases: Cases) -> dict[Hashable, tuple[Any, Any]]:

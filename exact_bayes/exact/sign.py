@@ -58,8 +58,10 @@ def _refine(expr: sp.Expr, bits: int, good: Callable[[arb], bool]) -> arb:
                 if value.is_finite() and value.contains(0) and proves_zero(expr):
                     return arb(0)
         if extra > _MOST_EXTRA_BITS and extra > 4 * longest_integer(expr):
+            # Such a number prints by its digits, which are what is missing.
+            shown = "an implicit number" if isinstance(expr, SelfEnclosing) else expr
             raise UndecidedError(
-                f"Could not tell {expr} from 0 at {bits + extra:,} bits, nor prove that it is 0."
+                f"Could not tell {shown} from 0 at {bits + extra:,} bits, nor prove that it is 0."
             )
         extra *= 4
 

@@ -174,3 +174,27 @@ def test_a_peak_very_near_an_edge_is_proper():
 def test_a_formula_may_have_no_value_at_an_end():
     model = Density("2 + sin(log(x))", {"x": (0, 1)})  # sin(log(x)) integrates to -1/2
     assert float(model.normaliser) == pytest.approx(1.5, rel=1e-12)
+
+
+def test_a_pole_at_the_peak_of_a_density_on_the_whole_line():
+    model = Density("exp(-x^2)/sqrt(abs(x))", {"x": REAL})  # x^2 follows Gamma(1/4, 1)
+    tail = float(MP.gammainc(HALF / 2, 1, regularized=True))
+    assert float(evalue(model, "x = 1")) == pytest.approx(tail, rel=1e-14)
+
+
+@pytest.mark.parametrize(
+    ("formula", "box"),
+    [
+        ("-log(max(abs(x - 0.5) - 0.1, 0))", {"x": UNIT}),
+        ("exp(-x^2)/sqrt(max(x, 0))", {"x": REAL}),
+        ("y/sqrt(max(x - 0.1, 0))", {"x": UNIT, "y": UNIT}),
+    ],
+)
+def test_a_formula_that_is_infinite_on_a_region(formula, box):
+    with pytest.raises(ExactBayesError, match="is infinite around x = "):
+        Density(formula, box)
+
+
+def test_a_break_without_digits_is_refused_and_not_printed():
+    with pytest.raises(ExactBayesError, match="Could not tell an implicit number from 0"):
+        Density("1/(abs(x - 0.4) + abs(x - 0.6) - 0.2)", {"x": UNIT})

@@ -151,6 +151,7 @@ class Density(Posterior):
                 raise ImproperPosteriorError(f"The {what} is 0, so it cannot be normalised.")
             formulas.require_evaluable(part, what)
             formulas.require_nonnegative(part, space, points, what)
+            formulas.require_finite(part, space, points, what)
             kernel += formulas.logarithm(part, space, points)
         first, *_ = parts.values()
         self._set(formula=first, seed=read_count(seed, "the seed"), _prior=prior)

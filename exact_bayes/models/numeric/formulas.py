@@ -1,5 +1,7 @@
 """Check that a formula can be a density, and take its logarithm factor by factor."""
 
+from contextlib import suppress
+
 import numpy as np
 import sympy as sp
 from flint import arb
@@ -55,6 +57,25 @@ def require_nonnegative(formula: sp.Expr, space: Space, points: np.ndarray, what
                 f"The {what} {formula} is {fault} at {place}, and a density cannot be. Check the "
                 "formula, or narrow the box."
             )
+
+
+def require_finite(formula: sp.Expr, space: Space, points: np.ndarray, what: str) -> None:
+    """Refuse a formula that is infinite on a region. Only that holds one of the random `points`."""
+    zeros = [power.base for power in formula.atoms(sp.Pow) if power.exp.is_negative]
+    zeros += [call.args[0] for call in formula.atoms(sp.log)]
+    if not (zeros := [part for part in zeros if part.has(sp.Abs, sp.sign, sp.Max, sp.Min)]):
+        return  # without pieces, a formula that is 0 on a region is 0 throughout
+    low, high = np.array(space.bounds, float).T
+    inner = points[np.all((low < points) & (points < high), axis=1)]
+    for row in inner[np.isinf(Program([formula], space.symbols)(list(inner.T))[0])][:24]:
+        with working(256), suppress(NotRealError):
+            values = dict(zip(space.symbols, map(arb, row.tolist()), strict=True))
+            if any(ball(part, values).is_zero() for part in zeros):
+                place = ", ".join(f"{s.name} = {float(x):.6g}" for s, x in values.items())
+                raise InputError(
+                    f"The {what} {formula} is infinite around {place}. Check the formula, or "
+                    "narrow the box."
+                )
 
 
 def _factors(base: sp.Expr) -> sp.Expr:

@@ -42,6 +42,7 @@ _SCAN = 0.5  # the step of the scan, in the substituted variable t
 _POLE_STEP = 10  # of the scan: past it, nodes beside a pole need thousands of bits
 _POLE_BITS = 1 << 12
 _NEGLIGIBLE = 60  # a peak this far below the main one, in log mass, needs no break of its own
+_NO_WIDTH = 1e-9  # a narrower peak may be a pole, whose curvature says nothing of its tails
 
 
 @lru_cache(maxsize=1 << 14)
@@ -277,7 +278,20 @@ class LineQuadrature:
         ends = self._at(
             peak.centre + np.minimum(peak.widths, np.inf if self._whole else 1) * [0, 1]
         )
-        return float(abs(ends[1] - ends[0]) + min(abs(as_float(end) - ends[0]), 1e300) / 2) or 1.0
+        width = max(abs(ends[1] - ends[0]), self._spread_about_a_pole)
+        return float(width + min(abs(as_float(end) - ends[0]), 1e300) / 2) or 1.0
+
+    @cached_property
+    def _spread_about_a_pole(self) -> float:
+        """The median distance from the main peak, if that may be a pole, and otherwise 0."""
+        peak, logs = self.modes.peaks[0], self._log_densities
+        if not self._whole or peak.widths[0] > _NO_WIDTH:
+            return 0.0
+        distances = abs(self.grid[1:] - peak.centre[0])
+        nearest = np.argsort(distances)
+        lower = np.exp(np.minimum(logs[:-1], logs[1:]) - logs.max())  # the upper sum is the pole's
+        masses = np.cumsum((lower * np.diff(self.grid))[nearest])
+        return float(distances[nearest][np.searchsorted(masses, masses[-1] / 2)])
 
     @property
     def _whole(self) -> bool:

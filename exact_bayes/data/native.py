@@ -11,11 +11,25 @@ _LIBRARIES = ("pandas", "polars", "pyarrow")  # xarray loads pandas
 _PLAIN = frozenset({list, tuple, range, dict, str, int, float})
 
 
+def _coded_by_arrow(texts: Any) -> Coded | None:
+    """Number text that Arrow holds and that has no gaps. pandas would copy and widen the codes."""
+    if is_instance(getattr(texts, "array", None), "pandas.arrays", "ArrowExtensionArray"):
+        texts = texts.array.__arrow_array__()
+    if not is_instance(texts, "pyarrow", "ChunkedArray") or texts.null_count or not len(texts):
+        return None
+    found = texts.dictionary_encode()
+    found = found.chunk(0) if found.num_chunks == 1 else found.combine_chunks()
+    return Coded(found.dictionary.to_pylist(), found.indices.to_numpy())
+
+
 def _coded(series: Any) -> Coded | None:
     """Let the library number its labels, which spares a Python object for each entry."""
     import narwhals as nw
 
-    if is_instance(native := series.to_native(), "pandas", "Series"):
+    native = series.to_native()
+    if series.dtype == nw.String and (found := _coded_by_arrow(native)) is not None:
+        return found
+    if is_instance(native, "pandas", "Series"):
         if native.dtype == object:  # it may hold anything
             return None
         is_factor = native.dtype == "category"

@@ -17,8 +17,11 @@ SAMPLE = 150
 
 
 def by_math_verify(pairs):
-    from math_verify import parse, verify
+    from math_verify import parse, parser, verify
 
+    # It remembers its last 20 formulas, which would be the whole of a short chain.
+    parser.parse_latex_cached.cache_clear()
+    parser.extract_latex.cache_clear()
     return sum(verify(parse(f"${left}$"), parse(f"${right}$")) for left, right in pairs)
 
 

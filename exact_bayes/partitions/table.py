@@ -2,17 +2,19 @@
 
 from collections.abc import Sequence
 
-from exact_bayes.exact.display import Table, show
-from exact_bayes.exact.linear import has_symbols, is_rational
+from exact_bayes.exact.display import Rounded, Table, show
+from exact_bayes.exact.linear import has_symbols, is_rational, to_ball
+from exact_bayes.exact.precision import working
 from exact_bayes.models.continuum import Frequencies
 from exact_bayes.models.likelihoods import Constant, ObservationModel
 from exact_bayes.models.observations import Outcomes
 from exact_bayes.partitions.changes import Change
 from exact_bayes.partitions.state import State
-from exact_bayes.partitions.weights import rough_shares
+from exact_bayes.partitions.weights import ROUGH_BITS, rough_shares
 
 _MOST_BITS_SHOWN_EXACTLY = 50_000
 _MOST_OUTCOMES_PREDICTED = 4
+_MOST_ADDED_EXACTLY = 60
 
 
 def tabulate(state: State, changes: Sequence[Change], *, exact: bool = False) -> Table:
@@ -29,12 +31,23 @@ def tabulate(state: State, changes: Sequence[Change], *, exact: bool = False) ->
     symbolic = has_symbols(h.prior for h in hypotheses)
     if not long and not symbolic and len(outcomes) <= _MOST_OUTCOMES_PREDICTED:
         shown = [1] if outcomes == (0, 1) else range(len(outcomes))
-        notes = [f"P(next is {outcomes[q]}): {show(state.prediction(q))}" for q in shown]
+        notes = [f"P(next is {outcomes[q]}): {_prediction(state, q)}" for q in shown]
     notes += [line for change in changes for line in change._lines()]
     distributions = [_short(model, outcomes) for model in state.models]
     title = f"Partition after {state.time:,} observation{'s' * (state.time != 1)}"
     rows = zip(state.places, distributions, shares, strict=True)
     return Table(["hypothesis", "likelihood", "probability"], rows, title, notes)
+
+
+def _prediction(state: State, place: int) -> str:
+    """Many irrational probabilities are added in balls. Seeing if they cancel takes seconds."""
+    priors = [hypothesis.prior for hypothesis in state.hypotheses]
+    chances = [model.probabilities()[place] for model in state.models]
+    is_slow = len(priors) > _MOST_ADDED_EXACTLY and not (state.tally.length or is_rational(priors))
+    if not (is_slow and is_rational(chances)):
+        return show(state.prediction(place))
+    with working(ROUGH_BITS):
+        return Rounded.of(sum(to_ball(p) * c for p, c in zip(priors, chances, strict=True)))
 
 
 def _short(model: ObservationModel, outcomes: Outcomes) -> object:

@@ -133,3 +133,9 @@ def test_the_split_command(capsys):
     assert json.loads(capsys.readouterr().out)["fractions"]["careless"]["exact"] == "1/5"
     split.run(parser.parse_args(["r:.5,g:.5", "a=r:1", "b=r:0,g:1", "--where", "a <= 1/3"]))
     assert "2/3" in capsys.readouterr().out
+
+
+def test_a_large_revised_partition_prints_its_prediction_as_a_decimal():
+    revised = Partition([f"{k}/81" for k in range(1, 81)]).revise("P(Q1 = 1) = 0.6")
+    assert "P(next is 1): ≈ 0.600000" in repr(revised)
+    assert revised.predict(1) * 5 == 3

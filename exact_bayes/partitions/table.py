@@ -1,6 +1,9 @@
 """How a partition prints."""
 
 from collections.abc import Sequence
+from operator import mul
+
+from flint import arb
 
 from exact_bayes.exact.display import Rounded, Table, show
 from exact_bayes.exact.linear import has_symbols, is_rational, to_ball
@@ -47,7 +50,7 @@ def _prediction(state: State, place: int) -> str:
     if not (is_slow and is_rational(chances)):
         return show(state.prediction(place))
     with working(ROUGH_BITS):
-        return Rounded.of(sum(to_ball(p) * c for p, c in zip(priors, chances, strict=True)))
+        return Rounded.of(sum(map(mul, map(to_ball, priors), chances), arb(0)))
 
 
 def _short(model: ObservationModel, outcomes: Outcomes) -> object:

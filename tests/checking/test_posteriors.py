@@ -124,3 +124,10 @@ def test_claims_about_normal_vectors():
 def test_other_densities_of_vectors_are_refused(law):
     with pytest.raises(InputError, match="density of a vector"):
         derive("p(x|y)", ["x, y vector", "x ~ N(m, S)", f"y | x ~ {law}"])
+
+
+def test_a_regression_on_one_number():
+    x, prior = np.array([[1], [2]]), np.array([[2, 1], [1, 3]])
+    found = derive("Var(b|y)", ["b, x vector", "b ~ N(0, S)", "y | b ~ N(x^⊤ b, v)"])
+    expected = prior - prior @ x @ x.T @ prior / (x.T @ prior @ x + 5)
+    assert at(found.value, {"x": x, "S": prior, "v": 5}) == pytest.approx(expected)

@@ -81,7 +81,10 @@ class LinearModel:
         if len(moving) != 1:
             return None
         *factors, last = _args(moving[0], "mul")
-        needs = [_definite(each, evidence) for each in (x.law.args[1], spread)]
+        # A row times x is a number, whatever the use of the variance beside it has suggested.
+        is_number = evidence.is_number(moving[0]) and spread.op in ("var", "index", "num", "pow")
+        noise = [relation(spread, ">")] if is_number else _definite(spread, evidence)
+        needs = [_definite(x.law.args[1], evidence), noise]
         if last != x.subject or x.names & call("tuple", spread, *factors).free or None in needs:
             return None
         return cls(

@@ -113,6 +113,10 @@ class Link:
     #: Whether it continues a chain, and so is no definition or condition.
     continues: bool = False
 
+    def changed(self, change: Callable[[Claim], Claim]) -> Link:
+        """Return the link with its claim changed."""
+        return replace(self, claim=lambda left, right: change(self.claim(left, right)))
+
     def _read(self, scope: DocumentScope, context: Context, flipped: frozenset[str]) -> Claim:
         scope.flipped, scope.doubts = flipped, {}
         try:

@@ -21,7 +21,7 @@ from exact_bayes.exact.formula.reading.formulas import shape_words
 from exact_bayes.exact.formula.reading.names import role_key
 from exact_bayes.exact.formula.reading.survey import Survey, key_of
 from exact_bayes.exact.formula.spelling import GREEK_NAMES
-from exact_bayes.exact.formula.terms import Term, bind, indexed, parts, relation, var
+from exact_bayes.exact.formula.terms import ONE, ZERO, Term, bind, indexed, parts, relation, var
 from exact_bayes.exact.formula.tree import Node
 
 _SORTS = {"matrix", "vector", "random", "constant", "scalar", "symmetric", "definite"}
@@ -100,8 +100,9 @@ def _terms(scope: DocumentScope, formulas: Iterable[Formula]) -> Iterator[Term]:
 def _sample_means(terms: list[Term], ranges: dict[str, tuple[Term, ...]], facts: Facts) -> None:
     """Define x̄ as the mean of the x_i, unless the document does."""
     for family, (low, high) in ranges.items():
-        mean, index = var(f"{family}bar"), var("i")
-        if any(mean.value in term.free for term in terms) and not facts.rules_for(mean):
+        index, names = var("i"), frozenset().union(*(term.free for term in terms))
+        spellings = {f"{family}bar", f"{family}bar_{high}", f"{family}bar{high}"} & names
+        for mean in (var(name) for name in sorted(spellings) if not facts.rules_for(var(name))):
             value = bind("sum", indexed(family, (index,)), index, low, high) / (high - low + 1)
             facts.add_rule(Rule(mean, value, frozenset(), Fact(relation(mean, "=", value), ())))
 
@@ -160,11 +161,13 @@ def notation_of(
     _parameters(trees, scope, evidence)
     evidence.take(terms)
     ranges = ranges_of(terms)
-    _sample_means(terms, ranges, facts)
+    _sample_means(terms, {f: (ONE, size) for f, size in scope.sizes.items()} | ranges, facts)
     has_laws = any("follows" in term.ops for term in terms)
     is_constrained = has_laws or any(constrains_chance(part.words) for part in everything)
     context = Context(facts, scope.declared, evidence, _random_names(terms, scope), is_constrained)
     context.subjects = subjects(" ".join(part.words for part in everything))
+    if any(part == Term("law", (ZERO, ONE), "N") for term in terms for part in parts(term)):
+        context.subjects |= {"standard normal"}
     context.ranges = ranges
     context.variables = {p.value for term in terms for p in parts(term) if p.op == "slot"}
     context.outside = places_of(terms)[1]

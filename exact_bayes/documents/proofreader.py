@@ -3,24 +3,26 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
-from exact_bayes.checking.context.facts import NAMES, Fact, Facts, names_in, rule_of, unknown_names
+from exact_bayes.checking.context.facts import Fact, Facts, names_in, rule_of, unknown_names
 from exact_bayes.checking.context.forms import Context
-from exact_bayes.checking.context.laws import rules_of, sample_in
-from exact_bayes.checking.context.proving import Claim, Finding
-from exact_bayes.documents.chains import Chain, Side, defines
-from exact_bayes.documents.links import Link, read_side
+from exact_bayes.checking.context.laws import on_its_support, rules_of, sample_in
+from exact_bayes.checking.context.proving import Finding
+from exact_bayes.documents.chains import Chain, Side
+from exact_bayes.documents.judging import Step, subject_of
+from exact_bayes.documents.links import read_side
 from exact_bayes.documents.notation import look_at
 from exact_bayes.documents.parts import Part
 from exact_bayes.documents.prose import (
     Stance,
     appeals,
-    citations,
+    appeals_to_independence,
     introduces,
     is_about_likelihood,
+    is_remainder,
     last_sentence,
     may_redefine,
     restricts,
@@ -29,17 +31,12 @@ from exact_bayes.documents.prose import (
 from exact_bayes.documents.report import ReportedStep
 from exact_bayes.documents.roles import (
     Setting,
-    adds_zero,
-    guesses_variable,
     is_name,
-    is_recurrence,
     may_be_given,
-    parameters,
-    varying,
 )
 from exact_bayes.documents.scope import DocumentScope
 from exact_bayes.documents.sources import Place, Sources
-from exact_bayes.documents.statements import statements_in
+from exact_bayes.documents.statements import independence_in, statements_in
 from exact_bayes.exact.errors import ExactBayesError, FormulaError
 from exact_bayes.exact.formula.grammar.layout import BREAKS
 from exact_bayes.exact.formula.operator import RELATIONS, Sort
@@ -52,8 +49,14 @@ _STATEMENTS = ("follows", "type", "in", "independent", "given", "and", "not")
 _LONGEST_QUOTE = 6  # lines
 
 
-def _subject(tree: Node) -> Node:
-    return tree.children[0] if tree.kind == "follows" else tree
+def _relations(scope: DocumentScope, chain: Chain) -> Iterator[Term]:
+    """Yield what a chain states."""
+    trees = [side.tree for side in chain.sides if side.tree]
+    if len(trees) < len(chain.sides):
+        raise FormulaError("a side was not read")
+    if not chain.signs:
+        yield from conjuncts(scope.formula(trees[0]))
+    yield from map(scope.comparison, trees, (sign.value for sign in chain.signs), trees[1:])
 
 
 @dataclass
@@ -127,7 +130,7 @@ class Proofreader:
             assert side.error
             return side.error
         try:
-            return read_side(self.scope, _subject(side.tree), self.facts)
+            return read_side(self.scope, subject_of(side.tree), self.facts)
         except ExactBayesError as error:
             return error
 
@@ -173,118 +176,32 @@ class Proofreader:
         if not (rule and is_name(rule.left) and unknown_names(rule.left)):
             self.facts.add_statement(fact)
 
-    def _opening(self, setting: Setting, chain: Chain, left: Term, right: Term) -> tuple[str, bool]:
-        """Say why a chain's first relation needs no proof, if so, and whether it may be refuted."""
-        sign, earlier = chain.signs[0], self.facts.rules_for(left)
-        is_supposed = setting.stance == "supposes" or chain.is_condition or not setting.is_reported
-        if chain.continues:
-            return "", True
-        if chain.arrow and self.last_equation:
-            return "", sign.value == "=" or (setting.stance != "solves" and sign.value != "!=")
-        if defines(sign) or (is_supposed and setting.stance != "claims"):
-            return "a definition" if is_name(left) and sign.value == "=" else "a premise", False
-        if chain.leads_on:
-            return "a premise", False
-        if sign.value not in ("=", "∝"):
-            is_closed = not (left.free or right.free or names_in(left, right))
-            is_bound = is_name(left) or is_name(right) or bool(left.free) != bool(right.free)
-            return "a condition" if is_bound and setting.stance != "claims" else "", is_closed
-        if not (is_name(left) or may_be_given(left)):
-            is_new = (
-                is_name(right)
-                and not names_in(right) & self.seen
-                and not self.facts.rules_for(right)
-            )
-            return (
-                "a definition" if is_new and right.op != "apply" else "",
-                setting.stance != "solves" and not chain.has_condition,
-            )
-        if not earlier:
-            return "a definition" if setting.stance != "claims" or is_name(left) else "", False
-        goes_on = names_in(right) and not (
-            setting.may_redefine or chain.has_condition or earlier[0].pins or right.op == "ite"
-        )
-        goes_on = goes_on and self.time - earlier[0].fact.time <= 2 and bool(earlier[0].fact.places)
-        is_new = is_name(left) and (
-            left.op != "apply" or setting.may_redefine or not names_in(right)
-        )
-        return "a new definition" if is_new else "", bool(goes_on)
-
     def _judge(
-        self, setting: Setting, chain: Chain, link: int, terms: list[Term], head: Term | None
+        self, setting: Setting, chain: Chain, link: int, terms: list[Term], head: Term
     ) -> Finding:
-        sign, (left, right) = chain.signs[link], terms
-        excuse, may_refute = self._opening(setting, chain, left, right) if not link else ("", True)
-        is_new = (
-            right.op in NAMES
-            and not names_in(right) & self.seen
-            and not self.facts.rules_for(right)
+        step = Step(
+            setting,
+            chain,
+            link,
+            terms,
+            head,
+            self.scope,
+            self.context,
+            self.seconds,
+            self.seen,
+            self.unread,
+            self.last_equation,
         )
-        if link and (defines(sign) or (is_new and sign.value == "=") or chain.is_condition):
-            excuse = "a definition" if is_name(right) else "a premise"
-        is_plain = (
-            link == 0 and is_name(left) and not self.facts.rules_for(left) and not chain.arrow
-        )
-        if excuse and (
-            not setting.is_reported or (is_plain and not self.last_equation) or defines(sign)
-        ):
-            return Finding("assumed", excuse)
-        row = setting.formula.passage.text[
-            sign.start : (chain.signs[link + 1 :] or [sign._replace(start=10**9)])[0].start
-        ]
-        cited = self.context.cited | citations(row)
-        context = replace(self.context, cited=frozenset(cited))
-        may_refute &= not (
-            cited & self.unread or chain.sides[link + 1].may_go_on or chain.sides[link].may_go_on
-        )
-        may_refute &= not (setting.has_reason or appeals(row))
-        may_refute &= not (left.op in NAMES and right.op in NAMES)
-        is_given_a_value = not (link or names_in(right)) and (is_name(left) or left.op in MOMENTS)
-        may_refute &= not (is_given_a_value and setting.may_redefine)
-        may_refute &= "d" not in left.free | right.free or "{d}" not in row  # a lone differential
-        may_refute &= not (is_recurrence(left, right) and (not link or not right.ops & {"index"}))
-        may_refute &= not guesses_variable(chain.sides[link : link + 2], self.scope.survey)
-        op, varies = sign.value, varying(head or left)
-        after = self.last_equation if not link and op == "=" else None
-        is_loose = op == "=" and any(each.value in ("∝", "≈") for each in chain.signs[:link])
-
-        def claim(first: Term, second: Term) -> Claim:
-            earlier = self.facts.rules_for(first)[:1] if not link else []
-            if earlier and earlier[0].fact.is_tainted:  # the chain goes on from its last side
-                first = earlier[0].applied(first)
-            return Claim(first, op, second, varies, after)
-
-        trees = [_subject(side.tree) for side in chain.sides[link : link + 2] if side.tree]
-        may_refute &= trees[0] is chain.sides[link].tree  # else it follows a `~`
-        may_refute &= not adds_zero(trees[1]) or adds_zero(trees[0])
-        pair = Link(trees[0], trees[1], claim, may_refute, self.seconds, bool(link))
-        found = pair.judged(self.scope, context)
-        if found.status == "refuted" and (after and not chain.arrow):
-            after = None
-            found = pair.judged(self.scope, context)
-        if found.status != "proved" and op == "∝" and (given := parameters(head or left)):
-            varies, usual = given, found
-            found = pair.judged(self.scope, context)
-            if found.status == "proved" and not setting.is_likelihood:
-                found = Finding("undecided", "it holds if this is a likelihood")
-            elif found.status != "proved":
-                found = usual
-        if found.status == "refuted" and is_loose:
-            op = "∝"
-            again = replace(pair, may_refute=True).judged(self.scope, context)
-            found = (
-                found
-                if again.status != "proved"
-                else Finding("undecided", "it holds up to a constant factor")
-            )
-        if found.status == "refuted":
-            reason = _failure(sign.value, link, bool(chain.arrow))
-            return replace(found, reason="; ".join(filter(None, [reason, found.reason])))
-        is_own = any(
-            fact.places[:1] == (self.place_of(setting, sign.start),) for fact in found.facts
-        )
-        is_proved = found.status == "proved" and not is_own  # else it was taken in ahead of time
-        return Finding("assumed", excuse) if excuse and not is_proved else found
+        place, statements = self.place_of(setting, chain.signs[link].start), self.facts.statements
+        if appeals_to_independence(step.row):  # the remark holds for this step alone
+            said = independence_in(terms[-2:], self.context.random)
+            self.facts.statements = [*statements, *(self.fact(setting, f, place) for f in said)]
+        excuse, found = step.judged()
+        self.facts.statements = statements
+        # One that rests on itself was taken in ahead of time.
+        is_own = excuse and found and any(fact.places[:1] == (place,) for fact in found.facts)
+        is_proved = found and found.status == "proved" and not is_own
+        return found if found and (is_proved or not excuse) else Finding("assumed", excuse)
 
     def _conclude(
         self,
@@ -390,7 +307,8 @@ class Proofreader:
                 so_far = self._across(setting, chain, link, terms, so_far)
                 continue
             self.seen |= names_in(pair[0])
-            found = self._judge(setting, chain, link, pair, head)
+            read = [term for term in terms[: link + 2] if isinstance(term, Term)]
+            found = self._judge(setting, chain, link, read, head or pair[0])
             self.seen |= names_in(pair[1])
             self.report(setting, chain, link, found)
             so_far = self._conclude(setting, chain, link, pair, found, so_far)
@@ -421,7 +339,9 @@ class Proofreader:
         for place, formula in statements_in(part, self.scope):
             if place in numbers:
                 setting = Setting(part.inline[place])
-                self.add_statement(self.fact(setting, formula, self.place_of(setting, 0)))
+                is_moment = formula.op == "=" and formula.args[0].op in MOMENTS
+                add = self.add_equation if is_moment else self.add_statement
+                add(self.fact(setting, formula, self.place_of(setting, 0)))
         starts = {int(mark[1]): mark.start() for mark in re.finditer(r"⟦(\d+)⟧", part.words)}
         for number in (number for number in numbers if number in starts):
             if (
@@ -440,6 +360,7 @@ class Proofreader:
             )
             if introduces(part.words[max(0, starts[number] - 20) : starts[number]]):
                 stance = "supposes"
+            is_idle = is_idle or is_remainder(part.words[starts[number] : starts[number] + 30])
             if stance == "claims" or is_idle or (part.role == "claim" and stance != "supposes"):
                 continue
             setting = Setting(part.inline[number], stance, is_reported=False)
@@ -447,6 +368,21 @@ class Proofreader:
             setting.is_case = bool(re.search(r"\b(?:if|when|case)\b", sentence))
             for chain in setting.formula.chains:
                 self.chain(setting, chain)
+
+    def _join_cases(self, setting: Setting) -> None:
+        """Take a density that is given on a range, or by cases, to be 0 everywhere else."""
+        chains = setting.formula.chains
+        main = [chain for chain in chains if not chain.is_condition]
+        if "density" not in self.context.subjects or len(main) != 1 or not main[0].signs:
+            return
+        left = self._term(main[0].sides[0])
+        is_density = isinstance(left, Term) and left.op == "apply" and left.value[0] == "f"
+        rules = self.facts.rules_for(left) if isinstance(left, Term) and is_density else []
+        if rules and rules[0].fact.time == self.time:
+            with suppress(ExactBayesError):
+                bounds = [f for c in chains if c.is_condition for f in _relations(self.scope, c)]
+                if whole := on_its_support(rules[0], bounds):
+                    self.facts.add_rule(whole)
 
     def foresee(self, part: Part) -> None:
         """Take in the definitions of a display that explains the one before it, after "where"."""
@@ -479,15 +415,7 @@ class Proofreader:
             self.chain(
                 replace(setting, stance="supposes") if chain.is_condition else setting, chain
             )
+        self._join_cases(setting)
         self.steps[before:] = sorted(self.steps[before:], key=lambda step: step.line)
 
     _stance: Stance = ""
-
-
-def _failure(op: str, link: int, follows_arrow: bool) -> str:
-    if follows_arrow and not link:
-        return "this does not follow from the line before"
-    words = {"=": "does not equal", "≈": "does not round", "∝": "is not in proportion to"}
-    if op in words:
-        return f"this {words[op]} {'the line before' if link else 'the left side'}"
-    return "this inequality fails"

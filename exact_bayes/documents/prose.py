@@ -62,12 +62,19 @@ _LAW = re.compile(
     r"(?<!given )⟦(\d+)⟧ (?:is|be|follows|has|have) (?:an? |the )?"
     r"((?:i\.?i\.?d\.?|independent) )?(?:([a-z]+) ?)?⟦(\d+)⟧(?!.{0,20}given)"
 )
+_MOMENTS = re.compile(
+    rf"({_NAMES})(?:'?s)? (?:[\w.,()-]+ ){{0,9}}?(?:with|has|have|having) (?:an? |the )?"
+    r"(?:(?:common|finite|same|known|unknown) )*(?:(?:mean|expectation|expected value) "
+    r"(?:⟦(?P<mean>\d+)⟧|(?P<zero>zero|0\b))|(?P<centred>zero.mean))"
+    r"(?:,? and (?:\w+ )?(?P<spread>variance|standard deviation) ⟦(?P<value>\d+)⟧)?"
+)
 _SUBJECTS = dict.fromkeys(
-    ["digamma", "multinomial", "standard normal", "increasing", "decreasing"], ""
+    ["digamma", "variance", "multinomial", "standard normal", "increasing", "decreasing"], ""
 ) | {
     "complex": r"haracteristic function|imaginary|complex (?:number|conjugate|root|valued)|Fourier",
     "sample variance": "sample (?:co)?variance",
     "generating function": r"generating function|m\.?g\.?f",
+    "distribution function": r"distribution function|c\.?d\.?f",
     "mass function": r"mass function|discrete random|p\.?m\.?f",
     "density": r"densit|p\.?d\.?f|p\.?m\.?f|mass function",
 }
@@ -94,6 +101,15 @@ class Description(NamedTuple):
     formulas: list[int]
     words: set[str]
     shape: int | None
+
+
+class Moments(NamedTuple):
+    """The numbers of some variables, of their mean if it is not 0, and of any spread."""
+
+    formulas: list[int]
+    mean: int | None
+    spread: int | None
+    is_variance: bool
 
 
 def plain_words(text: str) -> str:
@@ -127,6 +143,11 @@ def appeals(words: str) -> bool:
     return bool(_APPEALS.search(words[-300:]))
 
 
+def appeals_to_independence(words: str) -> bool:
+    """Say whether a remark beside a step gives independence as its reason."""
+    return bool(re.search(r"(?i)(?<!conditional )(?<!conditionally )indep|\bi\.?i\.?d\b", words))
+
+
 def explains(words: str) -> bool:
     """Say whether a text that follows a display begins by explaining its names."""
     return bool(
@@ -146,6 +167,11 @@ def introduces(words: str) -> bool:
 def restricts(words: str) -> bool:
     """Say whether the words after a formula say where it holds."""
     return bool(re.match(r"⟦\d+⟧,? (?:for(?! all| any| every)|if|when)\b", words))
+
+
+def is_remainder(words: str) -> bool:
+    """Say whether the words after a formula say that it only holds where another does not."""
+    return bool(re.match(r"⟦\d+⟧,? (?:otherwise|elsewhere|outside|everywhere else)", words))
 
 
 def is_about_likelihood(words: str) -> bool:
@@ -176,6 +202,16 @@ def samples(words: str) -> Iterator[tuple[list[int], tuple[bool, bool]]]:
 def laws_named(words: str) -> Iterator[tuple[int, bool, str, int]]:
     """Yield the formulas of "X is Poisson (m)", with any "i.i.d." and any word for the law."""
     return ((int(of), bool(iid), name, int(law)) for of, iid, name, law in _LAW.findall(words))
+
+
+def moments_named(words: str) -> Iterator[Moments]:
+    """Yield what phrases such as "X has mean m and variance v" say."""
+    for found in _MOMENTS.finditer(words):
+        if not re.search(
+            r"\b(?:not|given|conditional\w*|approx\w*|asympt\w*|respectively)\b", found[0]
+        ):
+            mean, value = (int(found[n]) if found[n] else None for n in ("mean", "value"))
+            yield Moments(_numbers(found[1]), mean, value, found["spread"] == "variance")
 
 
 def citations(text: str) -> set[str]:

@@ -70,8 +70,14 @@ def adds_zero(side: Node) -> bool:
 
 
 def guesses_variable(sides: list[Side], survey: Survey) -> bool:
-    """Say whether [F]_a^b may be in any of several variables."""
-    nodes = (node for side in sides if side.tree for node in side.tree.walk())
+    """Say whether a side leaves the variable of [F]_a^b or ∇, or the length of a run, unsaid."""
+    nodes = [node for side in sides if side.tree for node in side.tree.walk()]
+    for node in nodes:
+        is_repeated = len(set(node.children)) == 2 and node.children[-2].kind == "dots"
+        if (is_repeated and node.children[0] == node.children[-1]) or (
+            node.kind == "derivative" and node.children[-1].kind == "mark"
+        ):
+            return True
     bodies = (n.children[0] for n in nodes if n.kind == "between" and not n.children[1].name)
     for body in bodies:
         names = {key_of(leaf): leaf.name.base for leaf in body.walk() if leaf.name}

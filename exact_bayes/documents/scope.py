@@ -5,13 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
-from exact_bayes.exact.formula.reading.chances import leaves_of
+from exact_bayes.exact.formula.grammar.names import mentions
+from exact_bayes.exact.formula.reading.chances import leaves_of, sides_of
 from exact_bayes.exact.formula.reading.expressions import MATRIX_WORDS, label
 from exact_bayes.exact.formula.reading.formulas import Scope
 from exact_bayes.exact.formula.reading.survey import Survey, head_of, is_bare, key_of, pieces_of
 from exact_bayes.exact.formula.spelling import MOMENT_NAMES, is_letter
-from exact_bayes.exact.formula.terms import INFINITY, ONE, Term, call, var
+from exact_bayes.exact.formula.terms import INFINITY, ONE, Term, bind, call, fresh, var
 from exact_bayes.exact.formula.tree import Node
+
+_PAIRS = frozenset(map(tuple, ["ij", "ik", "jk", "kl", "mn", "rs", "st"]))
 
 
 @dataclass
@@ -20,6 +23,8 @@ class DocumentSurvey(Survey):
 
     #: The bounds that each index is seen to have.
     ranges: dict[str, set[tuple[Node, ...]]] = field(default_factory=dict)
+    #: The letters that are seen as the one index of each name.
+    letters: dict[str, set[str]] = field(default_factory=dict)
     #: Whether a prime is seen to transpose, and pi to be the constant.
     primes_transpose: bool = False
     has_pi: bool = False
@@ -40,6 +45,9 @@ class DocumentSurvey(Survey):
                     self.indices.add(key_of(variable))
                 if variable and len(node.children) == 4:
                     self.ranges.setdefault(key_of(variable), set()).add(node.children[2:])
+                self.indices |= {partner.value} if (partner := partner_of(node)) else set()
+            elif node.name and len(pieces := node.name.below + node.name.above) == 1:
+                self.letters.setdefault(node.name.stem, set()).add(pieces[0].value)
             elif node.kind in ("mul", "call", "reciprocal"):
                 self._note_factors(node)
             elif node.kind == "apply" and node.children[1].items[1:]:
@@ -47,6 +55,11 @@ class DocumentSurvey(Survey):
                 self.orders.setdefault((head_of(node).value, frozenset(names)), set()).add(names)
         super().take(trees)
         self.credences.clear()  # each is a density of its own there
+
+    def partners(self, letter: str) -> list[str]:
+        """Return the indices that a family has as well as this one, and so have its range."""
+        groups = (group for group in self.letters.values() if letter in group)
+        return sorted({letter}.union(*groups) & (self.indices | {letter}))
 
     def _note_factors(self, node: Node) -> None:
         children = node.children
@@ -90,6 +103,19 @@ def index_of(node: Node) -> Node | None:
         if letters := {p.value: p for p in fits if p.value not in taken}:
             return letters.popitem()[1] if len(letters) == 1 else None
     return None
+
+
+def partner_of(node: Node) -> Node | None:
+    """Return the j of a sum over i ≠ j or i < j, which by convention runs over pairs."""
+    body, own, *rest = node.children
+    if (
+        len(rest) != 1
+        or rest[0].kind != "such that"
+        or len(sides := rest[0].children[0].children) != 2
+    ):
+        return None
+    is_pair = sides[0] == own and (own.value, sides[1].value) in _PAIRS
+    return sides[1] if is_pair and mentions(body, sides[1].value) else None
 
 
 @dataclass
@@ -201,6 +227,30 @@ class DocumentScope(Scope):
             self.last_variable = variable
         return variable or super().variable_of(node)
 
+    def variable_of_gradient(self, body: Node) -> Node:
+        """It is the one variable at which all the functions in it are taken."""
+        calls = (node for node in body.walk() if node.kind == "apply" and self.is_function(node))
+        found = {item for each in calls for item in sides_of(each.children[1])[0]}
+        is_plain = not any(node.kind == "given" for node in body.walk())
+        if is_plain and len(found) == 1 and (variable := found.pop()).name:
+            return variable
+        return super().variable_of_gradient(body)
+
+    def big(self, node: Node) -> Term:
+        """A sum over i ≠ j is over both, unless j is that of a sum around it."""
+        partner = partner_of(node) if node.value in ("sum", "product") else None
+        if not partner or partner.value in self.bound or self.chooses_other(f"{node.start}", ""):
+            return super().big(node)
+        inner = replace(node, children=(node.children[0], partner, *node.children[2:]))
+        return super().big(replace(node, children=(inner, node.children[1])))
+
+    def repeated(self, op: str, terms: list[Term]) -> list[Term] | None:
+        """The terms of a + ... + a are as many as those of the last ellipsis."""
+        last = next((t for t in self.last_series if t.op in ("sum", "product")), None)
+        if not last or len(self.last_series) > 1 or len(set(terms)) > 1 or "infinity" in last.ops:
+            return None
+        return [bind(op, terms[0], fresh("k", *terms), *last.args[1:])]
+
     def end_of_range(self, node: Node) -> Term:
         """An end such as (∞ - μ)/σ is infinite, with the sign that it has for positive names."""
         term = self.term(node)
@@ -215,7 +265,8 @@ class DocumentScope(Scope):
 
     def range_of(self, variable: Node, within: Node | None, kind: str) -> tuple[Term, ...]:
         """An index without bounds has the only ones that it is seen to have."""
-        seen = self.survey.ranges.get(key_of(variable), set())
+        ranges, letters = self.survey.ranges, self.survey.partners(key_of(variable))
+        seen = ranges.get(key_of(variable)) or {e for at in letters for e in ranges.get(at, ())}
         if within is None and kind != "integral":
             known = {tuple(map(self.term, ends)) for ends in seen}
             if len(known) == 1:
@@ -223,6 +274,8 @@ class DocumentScope(Scope):
             usual = self._sample_range() if variable.value == "i" else ()
             if usual and (usual in known or not known):
                 return usual
+            if not known and letters[0] != key_of(variable):
+                return (label(letters[0].lower()),)
         if within and within.name and key_of(within) in ("Omega", "Theta"):
             within = None
         return super().range_of(variable, within, kind)

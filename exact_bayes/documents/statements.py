@@ -2,17 +2,33 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from contextlib import suppress
 from dataclasses import replace
 
+from exact_bayes.checking.context.facts import NAMES, names_in
+from exact_bayes.checking.language.notation import events_of
 from exact_bayes.documents.notation import subjects_of
-from exact_bayes.documents.parts import Part
-from exact_bayes.documents.prose import descriptions, laws_named, samples
+from exact_bayes.documents.parts import Formula, Part
+from exact_bayes.documents.prose import Moments, descriptions, laws_named, moments_named, samples
 from exact_bayes.documents.scope import DocumentScope
 from exact_bayes.exact.errors import ExactBayesError
 from exact_bayes.exact.formula.laws import LAWS
-from exact_bayes.exact.formula.terms import ONE, Term, call, family_of, indexed, relation, var
+from exact_bayes.exact.formula.operators.probability import MOMENTS, NOTHING, chance, expect
+from exact_bayes.exact.formula.terms import (
+    ONE,
+    ZERO,
+    Term,
+    all_of,
+    call,
+    conjuncts,
+    family_of,
+    indexed,
+    mul,
+    parts,
+    relation,
+    var,
+)
 from exact_bayes.exact.formula.tree import Name, Node
 
 
@@ -26,6 +42,37 @@ def _described(terms: list[Term], words: set[str]) -> Iterator[Term]:
     yield from (relation(term * term, "=", term) for term in terms if "idempotent" in words)
     if "independent" in words and len(terms) > 1:
         yield call("independent", *(call("tuple", term) for term in terms), call("tuple"))
+
+
+def _of_events(names: list[Node], scope: DocumentScope) -> Iterator[Term]:
+    """Yield the equations of independent events."""
+    if names[1:] and scope.are_events(tuple(names), capital=True, variables=True):
+        yield from conjuncts(scope.formula(Node("independent", "", tuple(names))))
+
+
+def _moments(part: Part, scope: DocumentScope, said: Moments, terms: list[Term]) -> Iterator[Term]:
+    """Yield the mean and the variance of each variable, or of any member of a run."""
+
+    def value(place: int) -> Term:
+        tree = part.inline[place].trees[-1 if _is_moment(part.inline[place]) else 0]
+        return scope.term(tree)
+
+    places = [place for place in (said.mean, said.spread) if place is not None]
+    if not all(part.inline[place].trees for place in places):
+        return
+    subjects = terms
+    if any(item.kind == "dots" for p in said.formulas for item in part.inline[p].trees[0].items):
+        subjects = [indexed(family, (var("i"),)) for family in {*map(family_of, terms)} if family]
+    for subject in (s for s in subjects if s.op in NAMES and len(subjects) == 1):
+        yield relation(expect(subject), "=", ZERO if said.mean is None else value(said.mean))
+        if said.spread is not None:
+            variance = value(said.spread) ** (1 if said.is_variance else 2)
+            yield relation(call("variance", subject, NOTHING), "=", variance)
+
+
+def _is_moment(formula: Formula) -> bool:
+    """Say whether a formula is such as E(X) = m, and not m = E(X) or m > 0."""
+    return formula.trees[0].kind == "apply" and [s.value for s in formula.chains[0].signs] == ["="]
 
 
 def _law(
@@ -58,6 +105,14 @@ def statements_in(part: Part, scope: DocumentScope) -> Iterator[tuple[int, Term]
     for places, words, _ in descriptions(part.words):
         with suppress(ExactBayesError):
             yield from ((places[0], found) for found in _described(terms_of(places), words))
+            names = [name for place in places for name in subjects_of(part.inline[place])]
+            events = _of_events(names, scope) if "independent" in words else ()
+            yield from ((places[0], found) for found in events)
+    for said in moments_named(part.words):
+        with suppress(ExactBayesError):
+            terms = terms_of(said.formulas)
+            moments = _moments(part, scope, said, terms) if terms else ()
+            yield from ((said.formulas[0], found) for found in moments)
     for places, kind in samples(part.words):
         with suppress(ExactBayesError):
             for family in dict.fromkeys(filter(None, map(family_of, terms_of(places)))):
@@ -65,3 +120,17 @@ def statements_in(part: Part, scope: DocumentScope) -> Iterator[tuple[int, Term]
     for named in laws_named(part.words):
         with suppress(ExactBayesError):
             yield from ((named[0], found) for found in _law(part, scope, *named))
+
+
+def independence_in(sides: list[Term], random: Set[str]) -> Iterator[Term]:
+    """Yield what "by independence" says beside a step: of its one family, or its two variables."""
+    whole = call("tuple", *sides)
+    moments = (part for part in parts(whole) if part.op in MOMENTS or events_of(part))
+    names = sorted(n for n in names_in(*moments) if n in random or n[0].isupper())
+    events = sorted({part for part in parts(whole) if part.op == "event"}, key=repr)
+    if len(events) == 2:
+        yield relation(chance(all_of(*events), None), "=", mul(*(chance(e, None) for e in events)))
+    elif len(names) == 1 and names[0].endswith("[]"):
+        yield Term("sample", (indexed(names[0].removesuffix("[]"), (ONE,)),), (True, False))
+    elif len(names) == 2 and not any(name.endswith("[]") for name in names):
+        yield from _described(list(map(var, names)), {"independent"})

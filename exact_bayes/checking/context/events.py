@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence, Set
 
+from exact_bayes.checking.context.facts import NAMES, names_in
 from exact_bayes.checking.context.forms import Context
 from exact_bayes.checking.language.notation import (
     as_mean,
@@ -39,12 +40,14 @@ def _capitals(term: Term) -> set[str]:
 
 def as_density(part: Term, context: Context, totals: Sequence[Term]) -> Term | None:
     """Write f_X(x), f(x, y) and, among sums, P(X = x) as the densities that they are."""
-    if part.op == "apply" and part.value == "f" and "density" in context.subjects:
+    laws = {f.formula.args[0] for f in context.facts.statements if f.formula.op == "follows"}
+    if part.op == "apply" and part.value == "f" and ("density" in context.subjects or laws):
         values = {stem_of(arg.value): arg for arg in part.args if arg.op == "var"}
-        is_known = len(values) == len(part.args) and all(
-            n.upper() in context.random for n in values
-        )
-        return density(values, {}) if is_known else None
+        if len(values) == len(part.args) and all(n.upper() in context.random for n in values):
+            return density(values, {})
+        is_sole = len(laws) == len(part.args) == 1 and not context.facts.rules_for(part)
+        name = str(laws.pop()) if is_sole else ""
+        return density({name.lower(): part.args[0]}, {}) if name in (*"TUVWXYZ",) else None
     events = [e for event in events_of(part) for e in conjuncts(event)]
     is_set = all(e.op == "=" and re.fullmatch(r"[A-Z]", str(e.args[0].value)) for e in events)
     if events and is_set and totals and all(total.op.startswith("sum") for total in totals):
@@ -55,6 +58,43 @@ def as_density(part: Term, context: Context, totals: Sequence[Term]) -> Term | N
         )
         return density(subjects, given) if is_plain else None
     return of_variables(part, ("f", "p", "F'"))
+
+
+def under_one_measure(sides: tuple[Term, Term]) -> tuple[Term, Term]:
+    """If all the probabilities of a step have one subscript, as P_θ has, drop it."""
+    whole = call("tuple", *sides)
+
+    def measure(part: Term) -> tuple[str, tuple[Term, ...]]:
+        return part.value, tuple(slot for slot in part.args[1].args if slot.value.startswith("#"))
+
+    found = {measure(part) for part in parts(whole) if part.op == "density"}
+    letter, marks = found.pop() if len(found) == 1 else ("", ())
+    if not re.match(r"(?:bb\(P\)|P|Pr)_", letter) or not call("tuple", *marks).free <= whole.free:
+        return sides
+
+    def rule(part: Term) -> Term | None:
+        given = (slot for slot in part.args[-1].args if slot not in marks)
+        return Term("density", (part.args[0], call("tuple", *given)), "P")
+
+    left, right = everywhere(whole, lambda p: rule(p) if p.op == "density" else None).args
+    return left, right
+
+
+def as_distribution_function(part: Term, sides: tuple[Term, Term]) -> Term | None:
+    """A plain F is the distribution function of the one variable of a step's probabilities."""
+    if (part.op, part.value) != ("apply", "F") or part.args[1:] or _capitals(part):
+        return None
+    events = (event for p in parts(call("tuple", *sides)) for event in events_of(p))
+    named = {p for event in events for p in parts(event) if p.op in NAMES and str(p)[0].isupper()}
+    is_sole = len(named) == 1 and min(named, key=repr).op == "var"
+    return probability(relation(named.pop(), "<=", part.args[0])) if is_sole else None
+
+
+def _as_mean(part: Term) -> Term | None:
+    """Write a probability as a mean, if capitals show what is random in each of its relations."""
+    relations = (p for event in events_of(part) for p in parts(event) if p.op in RELATIONS)
+    is_clear = all(any(name[0].isupper() for name in names_in(each)) for each in relations)
+    return as_mean(part) if is_clear else None
 
 
 def _as_distribution(part: Term) -> Term | None:
@@ -111,6 +151,8 @@ def forms_of_events(sides: tuple[Term, Term], context: Context) -> Iterator[tupl
     events = [e for part in parts(whole) for event in events_of(part) for e in conjuncts(event)]
     if not events or any("`" in name for event in events for name in event.free):
         yield whole.args[0], whole.args[1]
+        if "indicator" in whole.ops:
+            yield everywhere(whole.args[0], _as_mean), everywhere(whole.args[1], _as_mean)
         return
     solved = {e: found for e in events if (found := _unwrapped(e, context.subjects))}
     if solved:
@@ -120,7 +162,7 @@ def forms_of_events(sides: tuple[Term, Term], context: Context) -> Iterator[tupl
         # A variable with a density takes any one value with probability 0.
         closed = {e: _closed(e) for e in events if _is_lone(e)}
         whole = everywhere(whole, closed.get)
-    left, right = everywhere(whole, as_mean).args
+    left, right = everywhere(whole, _as_mean).args
     yield left, right
     names = sorted(frozenset().union(*(e.free - _capitals(e) for e in events)) & whole.free)
     needs = [relation(var(name), ">") for name in names]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence, Set
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from exact_bayes.checking.algebra.normal import Algebra
@@ -190,6 +191,19 @@ class Forms:
     algebra: Algebra
     left: Ratio
     right: Ratio
+    #: The equations among the premises.
+    equations: Sequence[Term] = ()
+
+    @property
+    def are_equal(self) -> bool:
+        """Whether the gap is 0, or a multiple of that of a premise which solves for no atom."""
+        gap, algebra = self.gap, self.algebra
+        for equation in () if gap.is_zero else self.equations:
+            with suppress(TooHard):
+                zero = algebra.constraint(equation).ratio
+                if not zero.top.is_constant() and (gap.top % zero.top).is_zero():
+                    return True
+        return gap.is_zero
 
     @property
     def gap(self) -> Ratio:
@@ -212,7 +226,8 @@ def forms_of(step: Prepared, budget: Budget, asks_solver: bool = False) -> Forms
             algebra.matrices.ranges = step.ranges
             algebra.take([*step.needs, *step.premises])
             algebra.matrices.foresee(step.left, step.right)
-            return Forms(algebra, algebra.value(step.left), algebra.value(step.right))
+            equations = [premise for premise in step.premises if premise.op == "="]
+            return Forms(algebra, algebra.value(step.left), algebra.value(step.right), equations)
         except TooManyAtoms:
             continue
         except TooHard:

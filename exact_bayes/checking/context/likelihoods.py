@@ -22,6 +22,7 @@ from exact_bayes.exact.formula.terms import (
 )
 
 _WHOLE = re.compile(r"(?:bold\()?([a-z])\)?(?:_1:([a-zN]))?")
+_OF_PARAMETERS = frozenset({"tuple", "slot", "var", "pow", "num"})
 
 
 def _sample_of(slots: tuple[Term, ...], context: Context) -> tuple[str, tuple[Term, ...]] | None:
@@ -74,7 +75,7 @@ def factorised(
         if part.op != "density" or not (sample := _sample_of(part.args[0].args, context)):
             return None
         (family, ends), given, index = sample, part.args[1], var("i")
-        is_plain = all(slot.args[0].op == "var" for slot in given.args) and "i" not in part.free
+        is_plain = given.ops <= _OF_PARAMETERS and "i" not in part.free
         if not (is_plain and (fact := _grounds(family, given.free, context))):
             return None
         used.append(fact)

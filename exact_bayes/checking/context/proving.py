@@ -13,6 +13,7 @@ from exact_bayes.checking.budget import Budget, OutOfTime, TooHard
 from exact_bayes.checking.context.extremes import objectives, rising
 from exact_bayes.checking.context.facts import NAMES, Fact, Rule, names_in, unknown_names
 from exact_bayes.checking.context.forms import Context, Forms, Prepared, forms_of, prepared
+from exact_bayes.checking.context.moments import moments_about
 from exact_bayes.checking.context.points import (
     BITS,
     can_hold,
@@ -247,7 +248,7 @@ def _holds(claim: Claim, forms: Forms) -> bool:
         )
     if claim.is_up_to_constant:
         return bool(claim.varies) and is_free_of(forms, forms.gap, claim.varies)
-    return claim.op in ("=", "<=", ">=", "≈") and forms.gap.is_zero
+    return claim.op in ("=", "<=", ">=", "≈") and forms.are_equal
 
 
 class _Search:
@@ -361,6 +362,8 @@ class _Search:
             independent = [fact for fact in stated if fact.formula.op in _OF_CHANCE]
             equations = about(claim, self.context, equations=True)[:_MOST_EQUATIONS]
             options = [[], independent] if independent else [[]]
+            if place < 4 and (moments := moments_about((claim.left, claim.right), self.context)):
+                options.append([*independent, *moments])
             if place < 2:
                 # Two values for one side would say more of their names than any line does.
                 apart = list({e.formula.args[0]: e for e in reversed(equations)}.values())

@@ -277,7 +277,9 @@ def _misapplied(claim: Claim, rules: list[Rule], context: Context) -> str:
     sides = claim.left, claim.right
     for rule in (rule for rule in rules if rule.left.op == "apply"):
         times = {other.fact.time for other in context.facts.rules_for(rule.left)}
-        if rule.fact.is_partial:
+        if rule.fact.is_partial or (
+            "ite" in rule.right.ops and "integral" in call("tuple", *sides).ops
+        ):
             return f"the cases of `{rule.left}`"
         lone = names_in(rule.right) - rule.variables - names_in(*sides)
         if lone and _unmatched(unfolded(claim, context, 2)[0]):  # a parameter may have been set

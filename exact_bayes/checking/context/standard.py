@@ -7,8 +7,13 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 from exact_bayes.checking.budget import TooHard
-from exact_bayes.checking.context.events import as_density, forms_of_events
-from exact_bayes.checking.context.facts import Fact, Facts
+from exact_bayes.checking.context.events import (
+    as_density,
+    as_distribution_function,
+    forms_of_events,
+    under_one_measure,
+)
+from exact_bayes.checking.context.facts import Fact, Facts, names_in
 from exact_bayes.checking.context.forms import Context
 from exact_bayes.checking.context.likelihoods import factorised
 from exact_bayes.checking.language.calculus import coefficients, derivative
@@ -68,6 +73,13 @@ def _named_function(part: Term, context: Context) -> Term | None:
     random = {name for name in part.free if name[0].isupper() or name in context.random}
     if at and part.value == "psi" and "digamma" in subjects:
         return call("digamma", at)
+    if (
+        at
+        and part.value == "V"
+        and "variance" in subjects
+        and any(n[0].isupper() for n in names_in(at))
+    ):
+        return call("variance", at, NOTHING)
     if at and part.value == "Phi" and "standard normal" in subjects:
         return (call("erf", at / call("sqrt", ONE + 1)) + 1) / 2
     if (
@@ -160,6 +172,8 @@ def _by_definition(part: Term) -> Term | None:
     if part.op == "apply" and len(part.args) == 1 and (inner := part.args[0]).op == "apply":
         is_undone = f"{part.value}^-1" == inner.value or part.value == f"{inner.value}^-1"
         return inner.args[0] if is_undone and len(inner.args) == 1 else None
+    if (part.op, part.value) == ("apply", "`inner"):
+        return call("transpose", part.args[0]) * part.args[1]
     if part.op in TOTALS:
         return joint_total(part)
     if part.op != "density" or len(part.args[0].args) != 1:
@@ -225,6 +239,34 @@ def _aligned(sides: Sides) -> Iterator[Sides]:
         yield rewrite(sides[0], change.get), rewrite(sides[1], change.get)
 
 
+def _over_pairs(sides: Sides) -> Sides:
+    """A sum over i < j is half of that over i ≠ j, if its terms are symmetric."""
+    gaps: list[Term] = []
+
+    def rule(part: Term) -> Term | None:
+        inner = part.args[0] if part.op in ("sum", "sum_over") else ZERO
+        if inner.op != part.op or not inner.args:
+            return None
+        i, j, body = var(part.value), var(inner.value), inner.args[0]
+        orders = [call("indicator", relation(a, "<", b)) for a, b in ((i, j), (j, i))]
+        orders += [call("indicator", relation(a, ">", b)) for a, b in ((i, j), (j, i))]
+        if inner.args[1:] == (i + 1, *part.args[2:]):
+            term = body
+        elif inner.args[1:] == part.args[1:] and body.op == "mul" and body.args[-1] in orders:
+            term = mul(*body.args[:-1])
+        else:
+            return None
+        a, b = var("`first"), var("`second")
+        turned = (substitute(term, {i.value: x, j.value: y}) for x, y in ((a, b), (b, a)))
+        # A general multiple of the gap cancels only if the gap is 0.
+        gaps.append(var(f"`end{len(gaps)}") * (next(turned) - next(turned)))
+        half = term * call("indicator", relation(i, "!=", j)) / 2
+        return rebuilt(part, (rebuilt(inner, (half, *part.args[1:])), *part.args[1:]))
+
+    left, right = (rewrite(side, rule) for side in sides)
+    return add(left, *gaps), right
+
+
 def _from_one_end(sides: Sides) -> Sides:
     """Write each integral as a difference of two that begin at one point, so that ranges join."""
     integrals = [p for side in sides for p in parts(side, closed=True) if p.op == "integral"]
@@ -241,7 +283,9 @@ def _from_one_end(sides: Sides) -> Sides:
 
 
 def _by_definitions(sides: Sides, context: Context) -> Iterator[Sides]:
-    named = _everywhere(sides, lambda part: _named_function(part, context))
+    named = _everywhere(under_one_measure(sides), lambda part: _named_function(part, context))
+    if not context.facts.rules.get(("apply", "F")) or "distribution function" in context.subjects:
+        named = _everywhere(named, lambda part: as_distribution_function(part, sides))
     yield named
     yield _everywhere(sides, _by_definition)
     yield tuple(rewrite(side, lambda part: _named_moment(part, context)) for side in sides)  # type: ignore[misc]
@@ -259,6 +303,7 @@ def _by_definitions(sides: Sides, context: Context) -> Iterator[Sides]:
         yield from _by_substitution(sides, context.facts)
         yield from _aligned(sides)
         yield _from_one_end(sides)
+        yield _over_pairs(sides)
     if totals or any(joint_density_of(part) for side in sides for part in parts(side)):
         yield _everywhere(sides, lambda part: _written_out(part, context))
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from exact_bayes.checking.language.lowering import Lowering
+from exact_bayes.checking.language.pieces import written_out
 from exact_bayes.exact.formula.domain import conditions
 from exact_bayes.exact.formula.operator import Sort, stem_of
 from exact_bayes.exact.formula.terms import (
@@ -61,6 +62,8 @@ class Unspoken(Lowering):
     def lowered(self, term: Term) -> Term:
         """Lower a term whose arguments have been lowered."""
         args = term.args
+        if term.op in ("sum", "product") and (terms := written_out(term)):
+            return self(terms)
         match term.op:
             case "pow" if whole(args[1]) is None and not _alternates(args[0]):
                 return where(term, *positive(args[0]))

@@ -15,20 +15,26 @@ from exact_bayes.exact.formula.terms import (
     ZERO,
     Term,
     add,
+    bind,
     call,
     mul,
+    var,
     whole,
 )
 
 #: A product of factors, each with its whole exponent.
 Monomial = frozenset[tuple[Term, int]]
 
+_UNKNOWN = frozenset({"density", "apply", "diff", "integral", "integral_over", "expect"})
 _MOST_PRODUCTS = 20_000
 _MOST_MULTINOMIALS = 500
 
 
-def derivative(term: Term, name: str) -> Term:
-    """Return a term that, where it and `term` are both defined, is the derivative of `term`."""
+def derivative(term: Term, name: str, keeps_unknown: bool = False) -> Term:
+    """Return a term that, where it and `term` are both defined, is the derivative of `term`.
+
+    If it `keeps_unknown`, the derivative of a density or the like is left standing.
+    """
 
     if "[" in name and "index" in term.ops:  # x[i] may be x[1]
         raise TooHard
@@ -68,6 +74,8 @@ def derivative(term: Term, name: str) -> Term:
                 top, bottom = args
                 above = call("gamma", top + 1)
                 return slope(above / call("gamma", bottom + 1) / call("gamma", top - bottom + 1))
+        if keeps_unknown and part.op in _UNKNOWN and "matrix" not in part.ops:
+            return bind("diff", part, var(name), var(name))
         if not (outer := OPERATORS[part.op].derivative):
             raise TooHard
         return outer(args[0], part) * slope(args[0])

@@ -10,6 +10,7 @@ from exact_bayes.checking.language.calculus import coefficients, expand, product
 from exact_bayes.checking.language.notation import DIVERGENCE
 from exact_bayes.exact.formula.laws import LAWS, law_named
 from exact_bayes.exact.formula.terms import (
+    INFINITY,
     ONE,
     E,
     Term,
@@ -46,6 +47,12 @@ def with_supports(term: Term) -> Term:
     law, parameters = LAWS[own[0].args[1].value], own[0].args[1].args
     support = law.support(*parameters)
     is_whole = over == support or is_whole_range(over)
+    if not is_whole and term.op == "integral":  # an infinite end is that of the support
+        ends = (
+            own if "infinity" in end.ops else end for end, own in zip(over, support, strict=True)
+        )
+        is_rising = over[0] != INFINITY and over[1] != -INFINITY
+        return rebuilt(term, (body, *ends)) if is_rising else term
     if not is_whole or law.discrete != (_OVER[term.op] == "sum"):
         return term
     rest = [factor for factor in factors if factor is not own[0]]
@@ -96,6 +103,12 @@ def _law_of(term: Term) -> Term | None:
     name = "beta" if term.op == "beta" else term.value if term.op == "apply" else ""
     law = law_named(name.removeprefix("cal(").removesuffix(")"), len(term.args))
     return Term("law", term.args, law.name) if law and not law.twin else None
+
+
+def at_point(side: Term, point: Term) -> Term:
+    """Return a side that only names a law, such as Beta(a, b), as its density at a point."""
+    law = _law_of(side) if side.op == "apply" and side.free.isdisjoint(point.free) else None
+    return call("pdf", point, law) if law else side
 
 
 def information_of_laws(part: Term) -> Term | None:

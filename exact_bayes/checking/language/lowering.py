@@ -10,6 +10,7 @@ from exact_bayes.checking.language.calculus import derivative
 from exact_bayes.checking.language.gradients import gradient_terms
 from exact_bayes.checking.language.integrals import by_substitution, diverges, of_kernels
 from exact_bayes.checking.language.limits import limit
+from exact_bayes.checking.language.pieces import by_cases
 from exact_bayes.checking.language.series import infinite_sum
 from exact_bayes.checking.language.tails import with_tails
 from exact_bayes.exact.errors import LimitError
@@ -60,6 +61,9 @@ class Lowering:
             self.sufficient.update(set(conditions(term)) - set(conditions(term.args[0])))
         if term.op == "pdf":
             return self._density(*term.args)
+        with suppress(TooHard):
+            if self.closes and term.op == "integral":
+                return self(by_cases(term))
         with suppress(TooHard, OutOfTime, LimitError):
             if term.op == "gradient":
                 return self._gradient(*term.args)
@@ -89,7 +93,7 @@ class Lowering:
         """A derivative is defined only where its body is."""
         body, at = term.args
         try:
-            slope = derivative(body, term.value)
+            slope = derivative(body, term.value, keeps_unknown=True)
         except TooHard:
             return term
         value = substitute(where(slope, *conditions(body)), {term.value: at})

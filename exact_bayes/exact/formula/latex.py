@@ -27,12 +27,19 @@ _LEXEME = re.compile(
 _OWN = {"{": "GROUP", "}": "UNGROUP", "_": "SUB", "&": "TAB", "^": "POWER", "'": "POSTFIX"}
 _CONNECTING = frozenset(["and", "or", "not", "iff", "in", "is", "an", "are", "of"])
 _WORDS = frozenset(["Pr", "Prob", "KL", *MOMENT_NAMES])
+#: Commands that a preamble elsewhere defines, and whose names leave no doubt what they print.
+_SPELT_OUT = frozenset(["Var", "var", "Cov", "cov", "Corr", "corr", "Cor", "Prob"])
 _COMMANDS = frozenset(["max", "min", "sup", "inf", "lim", "arg", "argmax", "argmin"])
 _BOUNDS = re.compile(r"\s*_\{\s*[a-z]\s*=[^{}]*\}\s*\^")
 _OPTIMUM = re.compile(r"(?:\\(?:rm|mathrm\{|text\{))?\\?arg\\?(max|min)\}?")
 _BARE_OPERATOR = re.compile(r"\s*\\(?:sum|prod|int)(?:[_^](?:\{[^{}]*\}|\w))*\s*")
 #: Over an equals sign these make another relation of it, such as equality in distribution.
 _OTHER_EQUALITIES = re.compile(r"(?:\\[a-z]+)?[{\s]*(?:[dDLpPc]|\+\s*[cC]|dist\w*|law)[\s}]*")
+#: A condition or a reason that is set as text, with its formula between dollars.
+_STATED = re.compile(
+    r"\s*\(?(?P<words>(?i:for|if|when|where|let|since|because|as|with|using)\b[a-z ]*)"
+    r"\$(?P<formula>[^$]*(?:[=<>]|\\(?:[lg]eq?|in)\b)[^$]*)\$[\s.,;)]*"
+)
 #: Words in the margin that give a reason, and state no condition.
 _REMARK = re.compile(r"(?!.*\b(?:if|for|when|where)\b)(?:\(|by |using |from )[^$=<>\\]*")
 
@@ -248,6 +255,12 @@ class _Lexer:
         elif name == "notin" or (name == "not" and self.takes(r"\s*\\in(?![A-Za-z])")):
             self.add("NOT", "not", start)
             self.add("IN", "in", start)
+        elif name in ("xrightarrow", "xRightarrow") and self.printed:
+            self.takes(r"\[[^]]*\]")
+            self.argument()
+            self.add(*commands.TOKENS["to"], start, note="to")
+        elif name in _SPELT_OUT and self.printed:
+            self.add("WORD", name, start, "rm")
         elif name in ("eqref", "ref", "cref", "Cref", "autoref"):
             self.argument()
             self.add("TEXT", self.text[start : self.position], start)
@@ -285,6 +298,12 @@ class _Lexer:
             self.add(
                 kind, words.rstrip("."), start, "bold" if command == "textbf" else "rm", "text"
             )
+        elif self.printed and (stated := _STATED.fullmatch(self.text, first, last)):
+            self.add("TEXT", stated["words"].strip().lower(), start)
+            self.read(*stated.span("formula"), "")
+        elif self.printed and (law := re.fullmatch(r"i\.?i\.?d\.?\s+([A-Za-z-]+)", words)):
+            for word in ("iid", law[1]):
+                self.add("WORD", word, start, "rm", "text")
         elif words and not self.printed:
             in_margin = self.tokens and self.tokens[-1].type in ("GAP", "TAB")
             if not (in_margin and _REMARK.fullmatch(words)):

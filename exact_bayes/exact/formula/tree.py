@@ -65,6 +65,8 @@ class Node:
     derivative                                                 body, then each variable
     between                                                    body, low, high, perhaps variable
     average                                                    body, perhaps the measure
+    inner                                                      the two sides of ⟨x, y⟩
+    indicator                                                  a statement
     cases                                                      value, condition, value, ...
     matrix                        the number of columns        the entries, row by row
     probability                                                event, and perhaps a condition

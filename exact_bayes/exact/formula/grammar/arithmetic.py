@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from dataclasses import replace
 
 from exact_bayes.exact.errors import FormulaError
@@ -212,6 +213,8 @@ class Arithmetic(Calls):
         match token.type:
             case "NUMBER" if self.latex and token.value in "01" and self.peek(1).type == "SUB":
                 return self.leaf("name", self.pop())  # a vector or a matrix of zeros or ones
+            case "NUMBER" if self.latex and token.value == "1" and self._opens_relation(1):
+                return self.leaf("name", self.pop())  # an indicator
             case "NUMBER":
                 return self.leaf("number", self.pop())
             case "DOTS":
@@ -244,10 +247,21 @@ class Arithmetic(Calls):
                 return self._fenced(token, inner, "abs" if token.type == "BAR" else "norm")
         raise self.unexpected()
 
+    def _opens_relation(self, ahead: int) -> bool:
+        """Say whether a token to come opens a bracket that holds a relation."""
+        if self.peek(ahead).type != "OPEN":
+            return False
+        inside = outermost(self.frame.pending[: -1 - ahead][::-1])
+        kinds = itertools.takewhile(lambda kind: kind != "CLOSE", (t.type for t in inside))
+        return not {"RELATION", "IN"}.isdisjoint(kinds)
+
     def _fenced(self, opener: Token, inner: Node, function: str) -> Node:
         if function == "norm" and self.peek().type == "SUB":
             self.pop()
-            if [token.value for token in self.argument()] != ["2"]:
+            kind = "".join(token.value for token in self.argument())
+            if kind in ("1", "oo", "F") and self.printed:
+                return self.closed(self.node("accent", (inner,), f"norm{kind}"), opener)
+            if kind != "2":
                 raise self.error(opener, "the only norm that is known is the Euclidean one.")
         return replace(self.closed(self.node("call", (inner,), function), opener), bracketed=False)
 
@@ -280,6 +294,8 @@ class Arithmetic(Calls):
                 return self.node("interval", (opener, *items, closer), brackets)
             if kind:
                 return self.node(kind, (opener, *items, closer))
+        if brackets == "⟨⟩" and len(items) == 2 and self.peek().type != "SUB":
+            return self.closed(self.node("inner", items), opener)
         if brackets == "⟨⟩":
             measure = [self.inside(self.argument(), self.statement)] if self.takes("SUB") else []
             return self.closed(self.node("average", (inner, *measure)), opener)
@@ -324,6 +340,8 @@ class Arithmetic(Calls):
         is_moment = head.name.base in MOMENT_NAMES and self.latex
         if is_moment and head.name.style == "bb" and head is node and token.type != "OPEN":
             return self.starts_factor()
+        if self.printed and node.text == "E" and token.value in (*"XYZ",) and not token.style:
+            return not self.frame.events
         if is_moment and head is node and len(head.name.base) > 1 and token.type != "OPEN":
             return token.type == "GROUP" or (token.type == "WORD" and self.peek(1).type != "WORD")
         is_set = token.value == "{" and (is_moment or head.name.base in ("1", "I"))

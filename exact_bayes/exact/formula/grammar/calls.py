@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import re
 from abc import abstractmethod
 from dataclasses import replace
 
@@ -16,6 +17,7 @@ from exact_bayes.exact.formula.scanner import Token
 from exact_bayes.exact.formula.tree import Node
 
 _ORDERS = ("name", "add")  # of sin^n x, in print
+_IN_BRACKETS = re.compile(r"(?:\\left|\\[Bb]igg?l?)?\s*(?:[(\[]|\\\{)")
 _BINDERS = {"sum": "sum", "product": "product", "prod": "product"} | dict.fromkeys(
     ("integral", "integrate"), "integral"
 )
@@ -255,5 +257,5 @@ class Calls(Constructs):
             f"Write {function}({first.text}{sign}{right}) or {function}({first.text}){sign}{right}."
         )
         whole, parted = of(first, *run), self.times([of(first), *run])
-        firm = sign == "*" and not first.bracketed
+        firm = sign == "*" and not _IN_BRACKETS.match(first.text)
         return self.refuse_or_keep(run[0], whole, parted, advice, firm)

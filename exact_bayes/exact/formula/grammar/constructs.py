@@ -8,8 +8,9 @@ from exact_bayes.exact.formula.commands import ACCENTS
 from exact_bayes.exact.formula.grammar.cursor import split
 from exact_bayes.exact.formula.grammar.layout import PUNCTUATION, without_layout
 from exact_bayes.exact.formula.grammar.names import NameRules, mentions
+from exact_bayes.exact.formula.latex import outermost
 from exact_bayes.exact.formula.scanner import Token
-from exact_bayes.exact.formula.tree import Node
+from exact_bayes.exact.formula.tree import Name, Node
 
 _FRACTIONS = frozenset(["frac", "dfrac", "tfrac", "cfrac", "nicefrac", "sfrac"])
 _SERIES = {"sum": "sum", "prod": "product"}
@@ -72,6 +73,8 @@ class Constructs(NameRules):
         if name in ("nabla", "partial") and self.peek().type == "SUB":
             self.pop()
             return self._derivative(token, [self.operand()])
+        if name == "nabla" and self.printed and self.peek().type != "POWER":
+            return self._derivative(token, [self.node("mark", (token,))])
         typed = self.source[token.start : token.end]
         raise self.error(token, f"the command {typed} is not one that formulas can use.")
 
@@ -154,6 +157,12 @@ class Constructs(NameRules):
         high = self.inside(over, self.sum) if over else None
         ranges: list[list[Node]] = []
         under = under[1:] if under[1:] and under[0].value == "all" else under
+        # All of these part a variable from its condition.
+        parting = {id(t) for t in outermost(under) if t.type == "SEMICOLON" or t.value == "|"}
+        if under[2:] and under[1].value == ":" and under[3:]:
+            parting.add(id(under[1]))
+        is_given = sum(token.value == "|" for token in under) < 2
+        under = [t._replace(type="COMMA") if is_given and id(t) in parting else t for t in under]
         for item in self.inside(under, self.statement).items:
             sides, known = item.children, [each[0].value for each in ranges]
             if item.name:
@@ -167,6 +176,10 @@ class Constructs(NameRules):
                 ranges += [[side] for side in sides]
             elif (item.kind, item.value) == ("chain", "=") and high and sides[0].name:
                 ranges = [[each[0], sides[1], high] for each in (*ranges, sides)]
+            elif (item.kind, item.value) == ("chain", "<= < <=") and not high:  # over pairs
+                ranges += [[side, sides[0], sides[3]] for side in sides[1:3]]
+                order = replace(item, value="<", children=sides[1:3])
+                ranges[-1].append(self.node("such that", (order,)))
             elif (item.kind, item.value) == ("chain", "<= <=") and sides[1].name and not high:
                 ranges.append([sides[1], sides[0], sides[2]])
             elif ((item.kind, item.value) == ("chain", "= :") and sides[0].name and not high) or (
@@ -302,6 +315,10 @@ class Constructs(NameRules):
             variable, rest = where.children[len(where.children) > 2], [where]
         if not variable.name:
             raise self.error(where, f"\\{first.value} is over one variable.")
+        if name == "lim" and not rest:
+            if variable.value not in (*"nmkN",):
+                raise self.error(where, f"say what {variable.text} tends to.")
+            rest = [replace(variable, value="oo", name=Name("oo"))]
         is_greedy = self.printed and name.startswith("arg")  # an optimum's place is no summand
         return self.node(
             "big", (first, self.sum() if is_greedy else self.product(), variable, *rest), name

@@ -30,7 +30,8 @@ def _is_transposing(token: Token) -> bool:
 def mentions(node: Node, letter: str) -> bool:
     """Say whether a name occurs free in a tree, by itself or in a subscript."""
     if node.kind == "big" and node.children[1].value == letter:
-        return any(mentions(child, letter) for child in node.children[2:])
+        ends = (child for child in node.children[2:] if child.kind != "such that")
+        return any(mentions(end, letter) for end in ends)
     if node.name:
         pieces = node.name.below + node.name.above
         return node.value == letter or any(
@@ -117,6 +118,12 @@ class NameRules(Cursor):
             tokens = tokens[1:-1]
         if not tokens:
             raise self.error(node, "the subscript is empty.")
+        is_indicator = node.name and node.name.base in ("1", "I", "chi") and not node.name.below
+        if is_indicator and any(token.type in ("RELATION", "IN") for token in tokens):
+            with suppress(FormulaError):
+                stated = self.inside(tokens, self.statement)
+                if stated.kind in ("chain", "in", "and") and self.peek().value != "(":
+                    return self.closed(self.node("indicator", (stated,)), node)
         if node.kind == "apply" or not node.name or node.name.below:
             if node.kind == "number" or not (self.latex or node.bracketed):
                 raise self.error(tokens[0], "a subscript only follows a name.")
@@ -166,6 +173,10 @@ class NameRules(Cursor):
         word = "".join(token.value for token in tokens)
         if node.name and (word in _LABELS or word in ("+", "-") or tokens[0].type == "TEXT"):
             return self._labelled(node, f"^{word}")
+        if self.printed and node.name and re.fullmatch(r"\[\d\]", word):  # a network's layer
+            return self._labelled(node, f"^layer{word[1]}")
+        if word == "+" and node.bracketed and node.kind == "add":
+            return self.node("call", (node, self.node("number", (self.frame.last,), "0")), "max")
         while tokens:
             first = tokens[0]
             is_word = first.type == "WORD" and first.style == "rm" and len(first.value) > 1

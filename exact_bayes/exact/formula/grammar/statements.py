@@ -113,6 +113,12 @@ class Statements(Arithmetic):
             return self.node("not", (sign, operand))
         left = self.sum()
         match self.next_type():
+            case "MARK" if self.frame.events and self.peek().value == "∖":
+                self.pop()
+                without = self.node("not", (self._event(),))
+                if self.next_type() in _BINDING:
+                    raise self.error(self.peek(), "a difference of events needs brackets here.")
+                return self.node("and", (as_event(left), without))
             case "RELATION":
                 sides, signs = [left], []
                 while sign := self.takes("RELATION"):

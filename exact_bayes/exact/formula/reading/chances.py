@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -56,6 +57,13 @@ def sides_of(inner: Node) -> tuple[list[Node], list[Node]]:
     return sides_of(inner.children[0])[0], before + after
 
 
+def _is_of_variables(head: Node, inner: Node) -> bool:
+    """Say whether a subscript names the variable of each argument, as that of p_XY(0, 1) does."""
+    letters = "".join(piece.value for piece in head.name.below) if head.name else ""
+    is_named = re.fullmatch(r"[A-Z]+(?:\|[A-Z]+)?", letters) and inner.value != ";"
+    return bool(is_named) and len(letters.replace("|", "")) == sum(map(len, sides_of(inner)))
+
+
 @dataclass
 class Chances(Expressions):
     """The rules for probability."""
@@ -84,15 +92,31 @@ class Chances(Expressions):
             return self.probability(events)
         if base in ("1", "I", "Ind") and inner.kind in ("chain", "in"):
             return call("indicator", self.formula(inner))
+        if base == "p" and _is_of_variables(head, inner):
+            return None
         if base in ("p", "q", "P", "Pr") or (
             base in ("f", "pi") and key in self.survey.conditioned
         ):
             return None if head.name.accents or head.name.labels else self._density(node, key)
         points, parameters = sides_of(inner)
+        if base[0] == "d" and not parameters and (found := self._as_in_r(head, points)):
+            return found
         is_named = len(points) == 1 and not joint_law_named(base)
         if is_named and (law := self.law(head, parameters)).value in LAWS:
             return call("pdf", self.term(points[0]), law)
         return None
+
+    def _as_in_r(self, head: Node, items: list[Node]) -> Term | None:
+        """Read dbeta(x, a, b). R's dnorm takes the sd, where authors also write the variance."""
+        assert head.name
+        if not items[1:] or not law_named(spelling := head.name.base[1:], len(items) - 1):
+            return None
+        law = self.law(replace(head, name=Name(spelling)), items[1:])
+        is_square = any(n.kind == "pow" and n.children[1].value == "2" for n in items[-1].walk())
+        is_square &= "sqrt" not in items[-1].text
+        if law.value == "N" and is_square == self.chooses_other(head.value, ""):
+            law = Term("law", law.args, "Normal")
+        return call("pdf", self.term(items[0]), law) if law.value in LAWS else None
 
     def _of_family(self, node: Node) -> Term | None:
         """Read E[1] and E[i] as members of a family."""

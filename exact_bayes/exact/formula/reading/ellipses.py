@@ -6,6 +6,7 @@ The terms on either side of it must differ only in numbers that go up or down in
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Iterator
 
 from flint import fmpq
@@ -23,11 +24,14 @@ from exact_bayes.exact.formula.terms import (
     indices_of,
     num,
     rebuilt,
+    rewrite,
     substitute,
     var,
+    whole,
 )
 
 _STEPS, _MOST_PLACES = (1, -1, 2, -2), 3
+_MOST_WORKED_OUT = 10
 #: The values that a place of a pattern has in two terms, and the variable that stands there.
 _Places = dict[tuple[Term, Term], Term]
 #: A general term, its index at two terms, and whether those show the run, as x_1 and x_n do.
@@ -42,6 +46,8 @@ def _pattern(first: Term, last: Term, places: _Places) -> Term:
     if family and family == family_of(last) and len(indices_of(first)) == len(indices_of(last)):
         pairs = zip(indices_of(first), indices_of(last), strict=True)
         return indexed(family, tuple(_pattern(a, b, places) for a, b in pairs))
+    if last.op == "pow" and last.args[0] == first:
+        first = Term("pow", (first, ONE))
     is_alike = (first.op, first.value, len(first.args)) == (last.op, last.value, len(last.args))
     if not is_alike or not first.args:
         return places.setdefault((first, last), var(f"`place{len(places)}"))
@@ -85,17 +91,31 @@ def _runs(first: Term, last: Term, index: Term) -> Iterator[_Run]:
         yield substitute(pattern, values), start, start + count, is_plain
 
 
+def _worked_out(part: Term) -> Term | None:
+    """The first terms of a run are written 1 and x, and not x^0/0! and x^1/1!."""
+    if part.op == "pow" and part.args[1] == ZERO:
+        return ONE
+    count = whole(part.args[0]) if part.op == "factorial" else None
+    return (
+        num(math.factorial(count)) if count is not None and 0 <= count < _MOST_WORKED_OUT else None
+    )
+
+
+def _are_alike(first: Term, second: Term) -> bool:
+    return rewrite(first, _worked_out) == rewrite(second, _worked_out)
+
+
 def _fitting(body: Term, index: Term, start: Term, step: int, terms: list[Term]) -> int:
     """Return how many of some terms, in turn, go on with a run."""
     expected = (substitute(body, {index.value: start + step * k}) for k in itertools.count(1))
     pairs = zip(terms, expected, strict=False)
-    return len(list(itertools.takewhile(lambda pair: pair[0] == pair[1], pairs)))
+    return len(list(itertools.takewhile(lambda pair: _are_alike(*pair), pairs)))
 
 
 def _from_general_term(first: Term, last: Term, index: Term) -> Iterator[_Run]:
     """Yield the runs in which the last term is the general one, as x^n/n! is."""
     for name, at in itertools.product(sorted(last.free - first.free), map(num, range(6))):
-        if substitute(last, {name: at}) == first:
+        if _are_alike(substitute(last, {name: at}), first):
             yield substitute(last, {name: index}), at, var(name), False
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import difflib
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from exact_bayes.exact.formula import operator
@@ -56,6 +56,8 @@ def label(text: str, *terms: Term) -> Term:
 class Expressions(Names):
     """The rules for expressions."""
 
+    #: The terms around the last ellipsis, with its run as one series.
+    last_series: Sequence[Term] = ()
     _nodes_read: int = 0
     _depth: int = 0
     _copies: int = 1
@@ -168,6 +170,8 @@ class Expressions(Names):
                 marks = "".join(p.value if p.kind == "mark" else "#" for p in children[1:])
                 letters = (p for p in children[1:] if p.kind != "mark")
                 return Term("apply", tuple(map(self.term, (children[0], *letters))), f"`at{marks}")
+            case "inner":
+                return Term("apply", tuple(map(self.term, children)), "`inner")
             case "indicator":
                 return call("indicator", self.formula(children[0]))
             case "dots":
@@ -213,10 +217,15 @@ class Expressions(Names):
         if gaps:
             op, is_endless = "sum" if is_sum else "product", gaps[1:] == [len(terms)]
             series = written_as_series(op, terms[: gaps[0]], terms[gaps[0] :], is_endless)
+            series = series or self.repeated(op, terms)
             if gaps[1 + is_endless :] or not series:
                 raise node.error(f"the pattern of this ellipsis is not plain. Write a {op}.")
-            terms = series
+            terms = self.last_series = series
         return add(*terms) if is_sum else mul(*terms)
+
+    def repeated(self, op: str, terms: list[Term]) -> list[Term] | None:
+        """Return a + ... + a as a series, if something shows how many terms it has."""
+        return None
 
     def _reciprocal(self, divisor: Node) -> Term:
         first, *rest = [divisor] if divisor.bracketed else self.parted(divisor)
@@ -503,6 +512,10 @@ class Expressions(Names):
                 terms.append(self.term(node.children[0]))
         return add(*terms) if node.value == "sum" else mul(*terms)
 
+    def variable_of_gradient(self, body: Node) -> Node:
+        """Return the variable of a ∇ that names none."""
+        raise body.error("say what this gradient is in, as in \\nabla_x.")
+
     def derivative(self, node: Node) -> Term:
         """Return a derivative. One in a square, such as a variance, is by the chain rule."""
         body, *variables = node.children
@@ -515,6 +528,7 @@ class Expressions(Names):
         if not variables:
             return self.term(body)
         by, *others = variables
+        by = self.variable_of_gradient(body) if by.kind == "mark" else by
         is_square = by.kind == "pow" and by.children[1].value == "2"
         variable = by.children[0] if is_square else by
         if not variable.name:

@@ -1,17 +1,22 @@
-"""The macros that a Markdown file takes from its front matter and from its project's settings."""
+"""Where a file takes its macros from: its front matter, its project's settings, its main file."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from exact_bayes.documents.sources import FOLDERS_ABOVE, read_text
+from exact_bayes.exact.errors import ExactBayesError
 
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n.*?\n(?:---|\.\.\.)[ \t]*\n|", re.DOTALL)
 _HEADER_FILE = re.compile(r"^[^#\n]*?([\w./-]+\.(?:tex|sty|html|jax|js))\b", re.MULTILINE)
 _CHAPTER = re.compile(r"[\w./-]+\.[Rr]md\b")
 _LAYOUT = re.compile(r"^layout: *([\w-]{1,50})", re.MULTILINE)
+_CLASS = re.compile(r"^[^%\n]*\\documentclass(?:\[([^]]*)\])?\s*\{(\w*)", re.MULTILINE)
+_ROOT = re.compile(r"^% *! *tex +root *= *(.{1,200}?) *$", re.MULTILINE | re.IGNORECASE)
+_FOLDERS_TO_MAIN, _MOST_CANDIDATES = 6, 200
 _SETTINGS = ("_quarto.yml", "_metadata.yml", "_output.yml")
 _RENDERER = re.compile("mathjax|katex", re.IGNORECASE)
 _MACROS = re.compile(r"""[Mm]acros["']?\s*[:=]""")
@@ -66,3 +71,31 @@ def headers_of(path: Path, text: str) -> Iterator[str]:
         found += [*_named_in(_front_matter(read_text(chapter)), chapter.parent), chapter]
     found += _named_in(_front_matter(text), path.parent)
     return (_as_latex(read_text(header)) for header in dict.fromkeys(found))
+
+
+def _main_files(folder: Path) -> Iterator[tuple[Path, str]]:
+    for path in sorted(folder.glob("*.tex"))[:_MOST_CANDIDATES]:
+        with suppress(ExactBayesError):
+            found = _CLASS.search(text := read_text(path))
+            yield from [(path, text)] if found and found[2] != "subfiles" else []
+
+
+def main_file_of(path: Path, text: str) -> Path | None:
+    """Return the LaTeX file that a chapter is part of.
+
+    The chapter names it; or it takes in the chapter or its folder; or it is the only one beside it.
+    """
+    own, root = _CLASS.search(text), _ROOT.search(text)
+    if own and own[2] != "subfiles":
+        return None
+    if name := (own and own[1] and own[1].removesuffix(".tex") + ".tex") or (root and root[1]):
+        return path.parent / name
+    path = path.resolve()
+    for level, folder in enumerate(path.parents[:_FOLDERS_TO_MAIN]):
+        step = re.escape(path.relative_to(folder).with_suffix("").parts[0])
+        taking = re.compile(rf"\\(?:input|include|subfile|(?:sub)?import)\s*\{{(?:\./)?{step}\b")
+        found = dict(_main_files(folder))
+        taken = (main for main in found if taking.search(found[main]))
+        if main := next(taken, None) or (len(found) == 1 and not level and min(found)):
+            return main
+    return None

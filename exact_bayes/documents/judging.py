@@ -1,4 +1,4 @@
-"""One relation of a document: whether it needs a proof, what it claims, and if it may be refuted."""
+"""One relation of a document: if it needs a proof, what it claims, and if it may be refuted."""
 
 from __future__ import annotations
 
@@ -170,10 +170,10 @@ class Step:
             found = judged(after=None)
         if found.status != "proved" and op == "=":
             found = self._with_constant(pair, context) or found
-        if found.status != "proved" and op == "∝" and (given := parameters(self.head)):
-            if (other := judged(varies=given)).status == "proved":
-                doubt = Finding("undecided", "it holds if this is a likelihood")
-                found = other if self.setting.is_likelihood else doubt
+        given = parameters(self.head) if found.status != "proved" and op == "∝" else None
+        if given and (other := judged(varies=given)).status == "proved":
+            doubt = Finding("undecided", "it holds if this is a likelihood")
+            found = other if self.setting.is_likelihood else doubt
         is_loose = op == "=" and any(each.value in ("∝", "≈") for each in chain.signs[:link])
         if found.status == "refuted" and is_loose and judged(op="∝").status == "proved":
             return Finding("undecided", "it holds up to a constant factor")

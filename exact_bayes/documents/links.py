@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from exact_bayes.checking.budget import Budget, OutOfTime, TooHard
-from exact_bayes.checking.context.facts import Fact, Facts, Rule, names_in
+from exact_bayes.checking.context.facts import NAMES, Fact, Facts, Rule, names_in
 from exact_bayes.checking.context.forms import Context
 from exact_bayes.checking.context.proving import Claim, Finding, prove, prove_by_methods
 from exact_bayes.checking.context.refuting import refute
@@ -17,7 +17,18 @@ from exact_bayes.documents.scope import DocumentScope
 from exact_bayes.exact.errors import ExactBayesError
 from exact_bayes.exact.formula.operator import RELATIONS, stem_of
 from exact_bayes.exact.formula.printed import Printed
-from exact_bayes.exact.formula.terms import TRUE, Term, add, call, parts, rebuilt, substitute, var
+from exact_bayes.exact.formula.terms import (
+    TRUE,
+    Term,
+    add,
+    body_at,
+    call,
+    family_of,
+    parts,
+    rebuilt,
+    substitute,
+    var,
+)
 from exact_bayes.exact.formula.tree import Node
 from exact_bayes.exact.precision import LOCK
 
@@ -37,6 +48,10 @@ def _with_dependence(term: Term, scope: DocumentScope, facts: Facts) -> Term:
     if term.op not in ("diff", "integral", "integral_over"):
         return term
     (body, *rest), name = term.args, stem_of(term.value)
+    if term.op == "diff" and (family := family_of(rest[0])):
+        defined = (rules[0].right for part, rules in facts.rules_in(body) if part.op in NAMES)
+        if any({family, f"{family}[]"} & names_in(value) for value in defined):
+            return Term("apply", (body_at(term, rest[0]), *rest), "`d")
     for _ in range(3):
         for part, rules in facts.rules_in(body):
             if (

@@ -10,6 +10,7 @@ from functools import cache
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
+from exact_bayes.documents.packages import load_package
 from exact_bayes.documents.sources import Passage, Source, Sources
 from exact_bayes.documents.tex import CLAIMS, DISPLAYS, NEW_TOPICS, PROOFS
 from exact_bayes.exact.formula.macros import DEFINES, Macros, pieces_of
@@ -29,6 +30,7 @@ _MARKS = re.compile(
     rf"(?i:(?P<claim>{CLAIMS}|prp|exr)|(?P<proof>{PROOFS}))\b",
     re.DOTALL | re.MULTILINE,
 )
+_PACKAGES = re.compile(r"\\(?:usepackage|require)\{([\w, ]+)\}")
 _BOOKDOWN_LABEL = re.compile(r"\(\\#([\w:-]+)\)")
 _QUARTO_LABEL = re.compile(r"\s*(?:\{#([\w:-]+)\}|\(([\w:-]+)\)$)", re.MULTILINE)
 _HOLDS_PROSE = re.compile(
@@ -94,6 +96,7 @@ class Markdown:
         self, kind: str, page: _Page, start: int, end: int, label: str = ""
     ) -> Passage:
         text = _BOOKDOWN_LABEL.sub(lambda m: " " * len(m[0]), page.text[start:end])
+        self._take_packages(text)
         labels = [label, *_BOOKDOWN_LABEL.findall(page.text, start, end)]
         expansion = self.macros.expand(pieces_of(text, page.source.offset + start))
         named = "".join(f"\n\\label{{{each}}}" for each in labels if each)
@@ -103,8 +106,14 @@ class Markdown:
         self.take_macros(page.text[start:end])
         return Passage("text", page.text[start:end])
 
+    def _take_packages(self, text: str) -> None:
+        for names in _PACKAGES.findall(text):
+            for name in names.split(","):
+                load_package(name.strip(), self.macros)
+
     def take_macros(self, text: str) -> None:
         """Take in the definitions in some text."""
+        self._take_packages(text)
         if found := DEFINES.search(text):
             self.macros.expand(pieces_of(text[text.rfind("\n", 0, found.start()) + 1 :]))
 

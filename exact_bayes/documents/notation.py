@@ -167,7 +167,7 @@ def notation_of(
     context = Context(facts, scope.declared, evidence, _random_names(terms, scope), is_constrained)
     context.subjects = subjects(" ".join(part.words for part in everything))
     if any(part == Term("law", (ZERO, ONE), "N") for term in terms for part in parts(term)):
-        context.subjects |= {"standard normal"}
+        context.subjects |= {"normal", "standard normal"}
     context.ranges = ranges
     context.variables = {p.value for term in terms for p in parts(term) if p.op == "slot"}
     context.outside = places_of(terms)[1]

@@ -71,6 +71,8 @@ _MOMENTS = re.compile(
 _SUBJECTS = dict.fromkeys(
     ["digamma", "variance", "multinomial", "standard normal", "increasing", "decreasing"], ""
 ) | {
+    "normal": "normal|gaussian|central limit",
+    "sigmoid": "sigmoid|logistic function",
     "complex": r"haracteristic function|imaginary|complex (?:number|conjugate|root|valued)|Fourier",
     "sample variance": "sample (?:co)?variance",
     "generating function": r"generating function|m\.?g\.?f",

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
+from exact_bayes.documents.partials import partial_derivative
 from exact_bayes.exact.formula.grammar.names import mentions
 from exact_bayes.exact.formula.reading.chances import leaves_of, sides_of
 from exact_bayes.exact.formula.reading.expressions import MATRIX_WORDS, label
@@ -238,11 +239,40 @@ class DocumentScope(Scope):
 
     def big(self, node: Node) -> Term:
         """A sum over i ≠ j is over both, unless j is that of a sum around it."""
+        if node.value in ("union", "intersection") or self._is_over_members(node):
+            return self._over_family(node)
+        if node.value == "integral" and node.children[2:] and node.children[-1].kind == "chain":
+            body, variable, only = node.children  # over where a relation holds
+            factors = replace(body, bracketed=True), Node("indicator", "", (only,))
+            node = replace(node, children=(Node("mul", "", factors), variable))
         partner = partner_of(node) if node.value in ("sum", "product") else None
         if not partner or partner.value in self.bound or self.chooses_other(f"{node.start}", ""):
             return super().big(node)
         inner = replace(node, children=(node.children[0], partner, *node.children[2:]))
         return super().big(replace(node, children=(inner, node.children[1])))
+
+    def _is_over_members(self, node: Node) -> bool:
+        is_plain = node.value in ("max", "min") and len(node.children) == 2
+        return is_plain and node.children[1].value in ("i", "j")
+
+    def _over_family(self, node: Node) -> Term:
+        """Return a union, an intersection or an extreme of members, with its range in its label."""
+        variable = index_of(node) or self.variable_of(node)
+        body, _, *ends = node.children
+        self.survey.indices.add(key_of(variable))
+        if len(ends) == 2:
+            over = tuple(map(self.end_of_range, ends))
+        else:
+            over = self.range_of(variable, ends[0] if ends else None, "sum")
+        sizes = set(self.sizes.values()) or {var(name) for name in self.survey.counters & {"n"}}
+        if not (ends or over[1:]) and len(sizes) == 1:
+            over = (ONE, *sizes)
+        body = Node("indicator", "", (body,)) if body.kind in ("chain", "in") else body
+        return self.bound_over("extreme", body, variable, label(node.value, *over))
+
+    def partial(self, body: Term, member: Term) -> Term:
+        """The other members are constants, unless their indices are the same."""
+        return partial_derivative(body, member)
 
     def repeated(self, op: str, terms: list[Term]) -> list[Term] | None:
         """The terms of a + ... + a are as many as those of the last ellipsis."""

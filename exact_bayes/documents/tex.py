@@ -4,11 +4,17 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+from itertools import takewhile
 from pathlib import Path
 
 from pylatexenc.latexwalker import LatexToken, LatexWalker, LatexWalkerEndOfStream
 
+from exact_bayes.documents.headers import main_file_of
+from exact_bayes.documents.packages import load_package
 from exact_bayes.documents.sources import FOLDERS_ABOVE, Passage, Source, Sources
+from exact_bayes.exact.errors import ExactBayesError
 from exact_bayes.exact.formula.commands import ALIGNMENTS
 from exact_bayes.exact.formula.macros import Expansion, Macros, Pending, Piece, pieces_of
 
@@ -25,6 +31,8 @@ _HEADINGS = frozenset(["part", "chapter", "section", "subsection", "subsubsectio
 NEW_TOPICS = r"example|ex|eg|definition|defn|remark"
 _CLOSERS = {"$": "$", "$$": "$$", "\\(": "\\)", "\\[": "\\]"}
 _PARAGRAPH = re.compile(r".*?(?:\n[ \t]*\n|\Z)|", re.DOTALL)
+_TAKING = ("\\input", "\\include", "\\subfile", "\\import", "\\subimport")
+_USING = ("\\usepackage", "\\RequirePackage")
 _LONGEST_CHUNK = 4000  # the tokeniser copies what is left of its text at each environment
 
 
@@ -64,14 +72,20 @@ class _Files:
         self.missing.append(Passage("missing", name, None, command.start))
         return []
 
-    def use_package(self, command: Piece, pending: Pending) -> list[Piece]:
+    def use_package(self, command: Piece, pending: Pending, macros: Macros) -> list[Piece]:
         pending.optional()
         here, found = self.sources.at(command.start), []
         for name in "".join(piece.text for piece in pending.argument()).split(","):
+            load_package(name.strip(), macros)
             if (path := self.find(name.strip(), here, ".sty")) and path not in self.packages:
                 self.packages.add(path)
                 found += self.pieces(self.sources.include(path, here))
         return found
+
+    def expanded(self, pieces: list[Piece], macros: Macros) -> Expansion:
+        commands = dict.fromkeys(_TAKING, partial(self.take, macros=macros))
+        commands |= dict.fromkeys(_USING, partial(self.use_package, macros=macros))
+        return macros.expand(pieces, commands)
 
 
 def _tokens(text: str, start: int) -> Iterator[LatexToken | None]:
@@ -142,14 +156,13 @@ def _passages(expansion: Expansion) -> Iterator[Passage]:
 
 def tex_passages(sources: Sources, root: Source) -> list[Passage]:
     """Return the passages of a LaTeX document."""
-    files, macros = (
-        _Files(sources, root),
-        Macros(kept=re.compile(rf"\\(?:begin|end)\{{(?:{CLAIMS}|{PROOFS})\}}|\\(?:sub)*section")),
-    )
-
-    def take(command: Piece, pending: Pending) -> list[Piece]:
-        return files.take(command, pending, macros)
-
-    commands = dict.fromkeys(("\\input", "\\include", "\\subfile", "\\import", "\\subimport"), take)
-    expansion = macros.expand(files.pieces(root), {**commands, "\\usepackage": files.use_package})
+    kept = re.compile(rf"\\(?:begin|end)\{{(?:{CLAIMS}|{PROOFS})\}}|\\(?:sub)*section")
+    macros = Macros(kept=kept)
+    with suppress(ExactBayesError):  # a chapter is still read, though its preamble cannot be
+        if root.path and (path := main_file_of(root.path, root.text)):
+            main = _Files(sources, sources.include(path, root))
+            pieces = main.pieces(main.root)
+            main.expanded(list(takewhile(lambda p: p.text != r"\begin{document}", pieces)), macros)
+    files = _Files(sources, root)
+    expansion = files.expanded(files.pieces(root), macros)
     return [*files.missing, *_passages(expansion)]

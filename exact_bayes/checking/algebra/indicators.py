@@ -16,6 +16,7 @@ from exact_bayes.exact.formula.terms import (
     between,
     call,
     gap,
+    is_whole_range,
     negation,
     substitute,
     var,
@@ -74,14 +75,19 @@ class Indicators:
     def rule(self, functional: Functional, monomial: Ratio) -> Ratio | None:
         """A sum over k of f(k) times the indicator of k = j is f(j), if j is in its range."""
         algebra, ring = self.algebra, self.ring
-        for atom in atoms_of(monomial.top) if functional.op == "sum" else ():
+        for atom in atoms_of(monomial.top) if functional.op in ("sum", "sum_over") else ():
             term, name = ring.terms[atom], functional.name or ""
             if term.op != "indicator" or term.args[0].op != "=":
                 continue
             sides = [side for side in term.args[0].args if side != var(name)]
             if len(sides) != 1 or name in sides[0].free or is_random(sides[0]):
                 continue
-            inside = between(functional.over[0], sides[0], functional.over[1])
+            if functional.op == "sum":
+                inside = between(functional.over[0], sides[0], functional.over[1])
+            elif is_whole_range(functional.over) and sides[0].op == "var":
+                inside = []
+            else:
+                continue
             if all(algebra.follows(need) for need in inside if "infinity" not in need.ops):
                 rest = ring.term(monomial / ring.atom(atom))
                 return algebra.value(substitute(rest, {name: sides[0]}))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Iterator, Sequence
 
 from exact_bayes.checking.context.facts import NAMES, names_in
 from exact_bayes.checking.context.forms import Context
@@ -12,10 +12,13 @@ from exact_bayes.checking.language.notation import (
     density,
     events_of,
     everywhere,
+    is_over_all,
+    letter_of,
     of_variables,
     probability,
 )
 from exact_bayes.exact.formula.operator import RELATIONS, stem_of
+from exact_bayes.exact.formula.operators.probability import MOMENTS
 from exact_bayes.exact.formula.terms import (
     INFINITY,
     ONE,
@@ -26,12 +29,13 @@ from exact_bayes.exact.formula.terms import (
     conjuncts,
     mul,
     parts,
+    rebuilt,
     relation,
+    rewrite,
+    substitute,
     var,
     where,
 )
-
-_TURNED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "=", "!=": "!="}
 
 
 def _capitals(term: Term) -> set[str]:
@@ -85,9 +89,72 @@ def as_distribution_function(part: Term, sides: tuple[Term, Term]) -> Term | Non
     if (part.op, part.value) != ("apply", "F") or part.args[1:] or _capitals(part):
         return None
     events = (event for p in parts(call("tuple", *sides)) for event in events_of(p))
-    named = {p for event in events for p in parts(event) if p.op in NAMES and str(p)[0].isupper()}
+    named = {p for event in events for p in parts(event) if p.op in NAMES and p.value[0].isupper()}
     is_sole = len(named) == 1 and min(named, key=repr).op == "var"
     return probability(relation(named.pop(), "<=", part.args[0])) if is_sole else None
+
+
+def with_standard_normal(sides: tuple[Term, Term], context: Context) -> tuple[Term, Term]:
+    """Beside Φ, write P(Z <= z) as Φ(z), unless Z has a law of its own. N(0, 1) is such a Z."""
+    whole, z = call("tuple", *sides), var("Z")
+    is_called = any((p.op, p.value) == ("apply", "Phi") for p in parts(whole))
+    if not is_called or "density" not in whole.ops or "normal" not in context.subjects:
+        return sides
+    laws = [
+        f.formula.args[1]
+        for f in context.facts.statements
+        if f.formula.args[:1] == (z,) and f.formula.op == "follows"
+    ]
+    is_standard = not laws or laws[-1] == Term("law", (ZERO, ONE), "N")
+
+    def is_normal(term: Term) -> bool:
+        is_law = term.op == "apply" and term.value in ("N", "cal(N)") and term.args == (ZERO, ONE)
+        return is_law or (term == z and is_standard)
+
+    def rule(part: Term) -> Term | None:
+        events = events_of(part) if part.op == "density" and not part.args[1].args else []
+        ends: dict[bool, Term] = {}
+        for event in conjuncts(all_of(*events)):
+            own = [is_normal(side) for side in event.args] if event.op[0] in "<>" else []
+            is_upper = own[:1] == ["<" in event.op]
+            if sum(own) != 1 or is_upper in ends or _capitals(bound := event.args[own[0]]):
+                return None
+            ends[is_upper] = Term("apply", (bound,), "Phi")
+        needs = [relation(ends[False].args[0], "<=", ends[True].args[0])] if len(ends) > 1 else []
+        return where(ends.get(True, ONE) - ends.get(False, ZERO), *needs) if ends else None
+
+    return rewrite(sides[0], rule), rewrite(sides[1], rule)
+
+
+def weighted(part: Term, totals: Sequence[Term]) -> Term | None:
+    """Write E_q[h(X)] as the total of h q, where a total in the step shows the density q."""
+    marks = part.args[1].args if part.op == "expect" else ()
+    if [mark.op for mark in marks] != ["label"]:
+        return None
+    letter, body = re.sub(r"[\\{} ]", "", marks[0].value), part.args[0]
+    for total in filter(is_over_all, totals):
+        own, stem = var(total.value), stem_of(total.value)
+        names = {stem, stem.upper()} & body.free
+        for weight in (p for p in parts(total.args[0]) if p.op in ("apply", "density")):
+            at = (
+                [slot.args[0] for slot in weight.args[0].args]
+                if weight.op == "density"
+                else weight.args
+            )
+            is_own = weight.value == letter and list(at) == [own] and len(names) == 1
+            is_plain = body.ops.isdisjoint(MOMENTS) and not _capitals(body) - names
+            if is_own and is_plain and not any("`" in name for name in weight.free - {own.value}):
+                inner = everywhere(substitute(body, {min(names): own}), _in_small_letters)
+                return rebuilt(total, (inner * weight, *total.args[1:]))
+    return None
+
+
+def _in_small_letters(part: Term) -> Term | None:
+    return (
+        Term("slot", part.args, letter_of(part.value))
+        if part.op == "slot" and len(part.value) == 1
+        else None
+    )
 
 
 def _as_mean(part: Term) -> Term | None:
@@ -113,35 +180,6 @@ def _as_distribution(part: Term) -> Term | None:
     return mul(*(factor for factor in factors if factor not in moving), high - low)
 
 
-def _unwrapped(event: Term, subjects: Set[str]) -> tuple[Term, list[Term]] | None:
-    """Take a function off the random side of a relation. Return that, and what it needs."""
-    if event.op not in RELATIONS or bool(_capitals(event.args[0])) == bool(
-        _capitals(event.args[1])
-    ):
-        return None
-    is_left = bool(_capitals(event.args[0]))
-    (inner, bound), op = (
-        event.args[:: 1 if is_left else -1],
-        event.op if is_left else _TURNED[event.op],
-    )
-    if inner.op == "abs" and "<" in op:
-        x = inner.args[0]
-        return all_of(relation(-bound, op, x), relation(x, op, bound)), [relation(bound, ">")]
-    if inner.op != "apply" or len(inner.args) != 1 or "`" in inner.value:
-        return None
-    name = inner.value.removesuffix("^-1")
-    ways = {"increasing"} if name[0] == "F" else subjects & {"increasing", "decreasing"}
-    if op not in ("=", "!=") and len(ways) != 1:
-        return None
-    inverse = Term("apply", (bound,), name if name != inner.value else f"{name}^-1")
-    if bound.op == "apply" and bound.value == inner.value and len(bound.args) == 1:
-        inverse = bound.args[0]
-    turned = _TURNED[op] if "decreasing" in ways else op
-    return relation(inner.args[0], turned, inverse), [
-        Term("exists", (Term("label", (), f"{name}^-1"),))
-    ]
-
-
 def forms_of_events(sides: tuple[Term, Term], context: Context) -> Iterator[tuple[Term, Term]]:
     """Yield a step about P(X <= x) with its events solved, and with them as indicators.
 
@@ -154,10 +192,6 @@ def forms_of_events(sides: tuple[Term, Term], context: Context) -> Iterator[tupl
         if "indicator" in whole.ops:
             yield everywhere(whole.args[0], _as_mean), everywhere(whole.args[1], _as_mean)
         return
-    solved = {e: found for e in events if (found := _unwrapped(e, context.subjects))}
-    if solved:
-        new = everywhere(whole, lambda part: solved[part][0] if part in solved else None)
-        yield where(new.args[0], *(n for _, needs in solved.values() for n in needs)), new.args[1]
     if "density" in context.subjects and "mass function" not in context.subjects:
         # A variable with a density takes any one value with probability 0.
         closed = {e: _closed(e) for e in events if _is_lone(e)}

@@ -36,6 +36,7 @@ from exact_bayes.exact.formula.terms import (
     substitute,
 )
 
+Sides = tuple[Term, Term]
 _ROOMS = (24, 64, 256)
 _MOST_EVENTS = 6
 _DISPLAYS_IN_A_CASE = 2
@@ -97,8 +98,8 @@ class Prepared:
     ranges: Mapping[str, tuple[Term, ...]] = field(default_factory=dict)
 
 
-def _random_names(
-    terms: list[Term], context: Context, is_ordinary: bool
+def random_in(
+    terms: list[Term], context: Context, is_ordinary: bool = False
 ) -> tuple[set[str], set[str]]:
     """Return the names that are random, and those inside an expectation that are constant.
 
@@ -122,7 +123,7 @@ def _with_sorts(
     terms: list[Term], context: Context, is_ordinary: bool
 ) -> tuple[list[Term], list[str]]:
     terms = [with_supports(with_entropies(term, ())) for term in terms]
-    random, constants = _random_names(terms, context, is_ordinary)
+    random, constants = random_in(terms, context, is_ordinary)
     terms = [with_randomness(term, random) for term in terms]
     failure = None
     for version in (Evidence.copy, Evidence.narrowed, Evidence.loosened):

@@ -22,17 +22,20 @@ from exact_bayes.checking.context.points import (
     truth_at,
     with_unknowns,
 )
-from exact_bayes.checking.context.standard import other_forms
+from exact_bayes.checking.context.pointwise import pointwise
+from exact_bayes.checking.context.standard import in_plain_means, other_forms
 from exact_bayes.checking.context.unspoken import in_words, inner_conditions
 from exact_bayes.checking.language.blocks import ShapeError
 from exact_bayes.checking.language.notation import letter_of
 from exact_bayes.checking.proof.prover import Prover
 from exact_bayes.exact.errors import InputError
+from exact_bayes.exact.formula.domain import conditions
 from exact_bayes.exact.formula.operator import RELATIONS
 from exact_bayes.exact.formula.operators.probability import MOMENTS
 from exact_bayes.exact.formula.terms import (
     BINDERS,
     RATIONAL,
+    ZERO,
     Term,
     depends_on,
     parts,
@@ -210,7 +213,7 @@ class _Unfoldings:
 
     def _extend(self, cost: float, claim: Claim, used: list[Rule], stuck: frozenset[str]) -> None:
         context = self.context
-        for sides, facts in other_forms((claim.left, claim.right), context):
+        for sides, facts in other_forms((claim.left, claim.right), context, claim.op in ("=", "∝")):
             if sides not in self.seen:
                 self.seen.add(sides)
                 new = replace(claim, left=sides[0], right=sides[1])
@@ -460,6 +463,32 @@ class _Search:
                         )
         return None
 
+    def by_bodies(self) -> Finding | None:
+        """Prove an inequality at each point of its sums, its integrals or its means."""
+        claim, sides = self.claim, (self.claim.left, self.claim.right)
+        if claim.op not in ("<=", ">=") or "matrix" in sides[0].ops | sides[1].ops:
+            return None
+        sides, facts = in_plain_means(sides, self.context)
+        needs = [*conditions(sides[0])] if sides[0].op == "where" else []
+        with suppress(TooHard, InputError):
+            if not (found := pointwise(sides)):
+                return None
+            gap, known, ordered = found
+            names = sorted(name for name in gap.free if "`" not in name)
+            fixed = [relation(var(name), ">") for name in names if not name[0].isupper()]
+            for signs in ([], fixed, [relation(var(name), ">") for name in names]):
+                step = prepared(gap, ZERO, [*known, *signs], self.context, self.budget)
+                goal, premises = relation(step.left, claim.op), [*step.needs, *step.premises]
+                if not _survives(premises, goal, self.budget) or not can_hold(
+                    premises, self.budget
+                ):
+                    continue
+                if Prover(self.budget, _SOLVER_SECONDS, 2).prove(premises, goal):
+                    own = [n for n in step.needs if not any("`" in name for name in n.free)]
+                    step.needs, step.premises = [*needs, *ordered, *own, *signs], []
+                    return self.finding(claim, step, facts, "its terms, one by one")
+        return None
+
 
 def _survives(premises: list[Term], goal: Term, budget: Budget, count: int = 3) -> bool:
     """Say whether a goal holds at the first few ordinary points, or cannot be evaluated there."""
@@ -481,5 +510,6 @@ def prove(claim: Claim, context: Context, budget: Budget) -> tuple[Finding | Non
 def prove_by_methods(claim: Claim, context: Context, budget: Budget) -> Finding | None:
     """Look for a proof by the slower methods."""
     with suppress(OutOfTime):
-        return _Search(claim, context, Budget(min(budget.left, _METHOD_SECONDS))).by_methods()
+        search = _Search(claim, context, Budget(min(budget.left, _METHOD_SECONDS)))
+        return search.by_bodies() or search.by_methods()
     return None

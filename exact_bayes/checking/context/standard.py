@@ -4,19 +4,24 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 
-from exact_bayes.checking.budget import TooHard
+from exact_bayes.checking.context.derivatives import differentiated
 from exact_bayes.checking.context.events import (
     as_density,
     as_distribution_function,
     forms_of_events,
     under_one_measure,
+    weighted,
+    with_standard_normal,
 )
-from exact_bayes.checking.context.facts import Fact, Facts, names_in
-from exact_bayes.checking.context.forms import Context
+from exact_bayes.checking.context.facts import Fact, names_in
+from exact_bayes.checking.context.forms import Context, Sides
+from exact_bayes.checking.context.integrals import forms_of_integrals
 from exact_bayes.checking.context.likelihoods import factorised
-from exact_bayes.checking.language.calculus import coefficients, derivative
+from exact_bayes.checking.context.masses import in_means
+from exact_bayes.checking.context.members import of_products, with_first_members
+from exact_bayes.checking.context.series import in_closed_form
+from exact_bayes.checking.context.sums import forms_of_sums
 from exact_bayes.checking.language.densities import formula_of, information_of_laws
 from exact_bayes.checking.language.hierarchy import Hierarchy
 from exact_bayes.checking.language.notation import (
@@ -32,33 +37,45 @@ from exact_bayes.checking.language.notation import (
     probability,
     variables_named,
 )
-from exact_bayes.exact.formula.operator import stem_of
+from exact_bayes.exact.formula.laws import LAWS
 from exact_bayes.exact.formula.operators.probability import MOMENTS, NOTHING, expect
 from exact_bayes.exact.formula.terms import (
-    INFINITY,
     ONE,
     ZERO,
     Term,
-    add,
     bind,
-    body_at,
     call,
     indexed,
     mul,
-    num,
     parts,
     rebuilt,
     relation,
     rewrite,
-    substitute,
     var,
     where,
     whole,
 )
 
-Sides = tuple[Term, Term]
-_MOST_WRITTEN_OUT = 3
 _LAWS_AT_ONCE = 8
+
+
+def _normal_distribution(x: Term) -> Term:
+    return (call("erf", x / call("sqrt", ONE + 1)) + 1) / 2
+
+
+def _logistic(x: Term) -> Term:
+    return (call("exp", -x) + 1) ** -1
+
+
+#: The functions that need no definition, each with what the text must be about, if anything.
+_FUNCTIONS: dict[str, tuple[str, Callable[[Term], Term]]] = {
+    "Phi": ("normal", _normal_distribution),
+    "phi": ("standard normal", lambda x: LAWS["N"].density(x, ZERO, ONE)),
+    "logit": ("", lambda p: call("log", p / (1 - p))),
+    "sigma": ("sigmoid", _logistic),
+    **dict.fromkeys(["expit", "sigmoid", "logit^-1"], ("", _logistic)),
+    **dict.fromkeys(["SD", "sd"], ("", lambda x: call("sqrt", call("variance", x, NOTHING)))),
+}
 
 
 def _everywhere(sides: Sides, rule: Callable[[Term], Term | None]) -> Sides:
@@ -70,7 +87,7 @@ def _named_function(part: Term, context: Context) -> Term | None:
     if part.op != "apply":
         return None
     at, subjects = part.args[0] if len(part.args) == 1 else None, context.subjects
-    random = {name for name in part.free if name[0].isupper() or name in context.random}
+    random = {name for name in names_in(part) if name[0].isupper() or name in context.random}
     if at and part.value == "psi" and "digamma" in subjects:
         return call("digamma", at)
     if (
@@ -80,8 +97,14 @@ def _named_function(part: Term, context: Context) -> Term | None:
         and any(n[0].isupper() for n in names_in(at))
     ):
         return call("variance", at, NOTHING)
-    if at and part.value == "Phi" and "standard normal" in subjects:
-        return (call("erf", at / call("sqrt", ONE + 1)) + 1) / 2
+    if at and part.value in _FUNCTIONS and not context.facts.rules_for(part):
+        subject, meaning = _FUNCTIONS[part.value]
+        return meaning(at) if not subject or subject in subjects else None
+    if part.value in ("M_#", "G_#") and len(part.args) == 2 and "generating function" in subjects:
+        variable, at = part.args  # as in M_{X + Y}(t)
+        is_plain = random.isdisjoint(at.free) and not random.isdisjoint(names_in(variable))
+        body = call("exp", at * variable) if part.value[0] == "M" else at**variable
+        return expect(body) if is_plain else None
     if (
         at
         and "mass function" in subjects
@@ -108,48 +131,6 @@ def _named_moment(part: Term, context: Context) -> Term | None:
     if found[1] == "Sigma" or found[3]:
         return None if is_square else spread
     return spread if is_square else call("sqrt", spread)
-
-
-def _changes(old: Term, new: Term, facts: Facts) -> Iterator[Term]:
-    """Yield what the variable of one integral may be, in that of another."""
-    t = var(new.value)
-    for part in parts(new.args[0]):
-        if part.op == "diff" and part.args[1] == t:  # as in f(2t) d(2t)
-            yield body_at(part, t)
-    x, name = var(stem_of(old.value)), stem_of(new.value)
-    for rule in facts.rules_for(x)[:1]:
-        if name in rule.right.free and name != x.value:
-            yield substitute(rule.right, {name: t})
-    for rule in facts.rules_for(var(name))[:1]:
-        with suppress(TooHard):
-            line = coefficients(rule.right, x.value) if name != x.value else None
-            if line and max(line) == 1:
-                yield (t - line.get(0, ZERO)) / line[1]
-
-
-def _substituted(old: Term, new: Term, change: Term) -> tuple[Term, list[Term]] | None:
-    """Return an integral over the range of another, and the terms that must be 0 for that."""
-    gaps, slope = [], derivative(change, new.value)
-    for before, after in zip(old.args[1:], new.args[1:], strict=True):
-        if "infinity" not in before.ops | after.ops:
-            gaps.append(substitute(change, {new.value: after}) - before)
-        elif before != after or new.value in slope.free:
-            return None
-        else:
-            gaps.append(call("sqrt", slope**2) - slope)
-    return Term("integral", (body_at(old, change) * slope, *new.args[1:]), new.value), gaps
-
-
-def _by_substitution(sides: Sides, facts: Facts) -> Iterator[Sides]:
-    olds, news = ([p for p in parts(side, closed=True) if p.op == "integral"] for side in sides)
-    if len(olds) != 1 or len(news) != 1 or news[0].value in olds[0].free:
-        return
-    for change in _changes(olds[0], news[0], facts):
-        with suppress(TooHard):
-            if found := _substituted(olds[0], news[0], change):
-                # A general multiple of each gap cancels only if the gap is 0.
-                gaps = (var(f"`end{place}") * gap for place, gap in enumerate(found[1]))
-                yield add(rewrite(sides[0], {olds[0]: found[0]}.get), *gaps), sides[1]
 
 
 def _of_samples(part: Term, context: Context) -> Term | None:
@@ -220,73 +201,20 @@ def _by_laws(sides: Sides, context: Context) -> Iterator[tuple[Sides, list[Fact]
         yield (where(new[0], *model.needs()), new[1]), used
 
 
-def _aligned(sides: Sides) -> Iterator[Sides]:
-    """Make the sums of two sides begin alike: by writing out first terms, or by shifting."""
-    sums = [p for side in sides for p in parts(side, closed=True) if p.op == "sum"]
-    lows = [at for total in sums if (at := whole(total.args[1])) is not None]
-    if not lows or not 0 < max(lows) - min(lows) <= _MOST_WRITTEN_OUT:
-        return
-    start = num(max(lows))
-    cut, shifted = {}, {}
-    for total in (total for total in sums if whole(total.args[1]) not in (None, max(lows))):
-        (body, low, high), index = total.args, var(total.value)
-        first = (body_at(total, low + step) for step in range(whole(start - low) or 0))
-        needs = [] if high == INFINITY else [relation(start - 1, "<=", high)]
-        cut[total] = where(add(*first, rebuilt(total, (body, start, high))), *needs)
-        end = high if high == INFINITY else high + start - low
-        shifted[total] = rebuilt(total, (body_at(total, index + low - start), start, end))
-    for change in (cut, shifted):
-        yield rewrite(sides[0], change.get), rewrite(sides[1], change.get)
+def _with_densities(sides: Sides, context: Context) -> Sides:
+    return _everywhere(sides, lambda part: as_density(part, context, ()))
 
 
-def _over_pairs(sides: Sides) -> Sides:
-    """A sum over i < j is half of that over i ≠ j, if its terms are symmetric."""
-    gaps: list[Term] = []
-
-    def rule(part: Term) -> Term | None:
-        inner = part.args[0] if part.op in ("sum", "sum_over") else ZERO
-        if inner.op != part.op or not inner.args:
-            return None
-        i, j, body = var(part.value), var(inner.value), inner.args[0]
-        orders = [call("indicator", relation(a, "<", b)) for a, b in ((i, j), (j, i))]
-        orders += [call("indicator", relation(a, ">", b)) for a, b in ((i, j), (j, i))]
-        if inner.args[1:] == (i + 1, *part.args[2:]):
-            term = body
-        elif inner.args[1:] == part.args[1:] and body.op == "mul" and body.args[-1] in orders:
-            term = mul(*body.args[:-1])
-        else:
-            return None
-        a, b = var("`first"), var("`second")
-        turned = (substitute(term, {i.value: x, j.value: y}) for x, y in ((a, b), (b, a)))
-        # A general multiple of the gap cancels only if the gap is 0.
-        gaps.append(var(f"`end{len(gaps)}") * (next(turned) - next(turned)))
-        half = term * call("indicator", relation(i, "!=", j)) / 2
-        return rebuilt(part, (rebuilt(inner, (half, *part.args[1:])), *part.args[1:]))
-
-    left, right = (rewrite(side, rule) for side in sides)
-    return add(left, *gaps), right
-
-
-def _from_one_end(sides: Sides) -> Sides:
-    """Write each integral as a difference of two that begin at one point, so that ranges join."""
-    integrals = [p for side in sides for p in parts(side, closed=True) if p.op == "integral"]
-    ends = dict.fromkeys(end for integral in integrals for end in integral.args[1:])
-    start = next((end for end in ends if "infinity" not in end.ops), None)
-    if start is None or len(ends) < 3:
-        return sides
-
-    def up_to(integral: Term, end: Term) -> Term:
-        return ZERO if end == start else rebuilt(integral, (integral.args[0], start, end))
-
-    parted = {each: up_to(each, each.args[2]) - up_to(each, each.args[1]) for each in integrals}
-    return rewrite(sides[0], parted.get), rewrite(sides[1], parted.get)
+def _named(sides: Sides, context: Context) -> Sides:
+    sides = with_standard_normal(under_one_measure(sides), context)
+    named = _everywhere(sides, lambda part: _named_function(part, context))
+    if not context.facts.rules.get(("apply", "F")) or "distribution function" in context.subjects:
+        named = _everywhere(named, lambda part: as_distribution_function(part, sides))
+    return named
 
 
 def _by_definitions(sides: Sides, context: Context) -> Iterator[Sides]:
-    named = _everywhere(under_one_measure(sides), lambda part: _named_function(part, context))
-    if not context.facts.rules.get(("apply", "F")) or "distribution function" in context.subjects:
-        named = _everywhere(named, lambda part: as_distribution_function(part, sides))
-    yield named
+    yield (named := _named(sides, context))
     yield _everywhere(sides, _by_definition)
     yield tuple(rewrite(side, lambda part: _named_moment(part, context)) for side in sides)  # type: ignore[misc]
     yield _everywhere(sides, information_of_laws)
@@ -296,20 +224,34 @@ def _by_definitions(sides: Sides, context: Context) -> Iterator[Sides]:
     totals = [part for side in sides for part in parts(side) if part.op in TOTALS]
     dense = _everywhere(sides, lambda part: as_density(part, context, totals))
     yield dense
+    yield from differentiated(sides, context, lambda new: _with_densities(new, context))
+    if "product" in sides[0].ops | sides[1].ops or totals:
+        yield _everywhere(sides, in_closed_form)
     if totals:
         yield _everywhere(sides, lambda part: information(part, totals))
+        yield _everywhere(sides, lambda part: weighted(part, totals))
         for each in (sides, dense):
             yield rewrite(each[0], as_expectation), rewrite(each[1], as_expectation)
-        yield from _by_substitution(sides, context.facts)
-        yield from _aligned(sides)
-        yield _from_one_end(sides)
-        yield _over_pairs(sides)
+        yield from forms_of_sums(sides)
+        yield from forms_of_integrals(sides, context.facts)
     if totals or any(joint_density_of(part) for side in sides for part in parts(side)):
         yield _everywhere(sides, lambda part: _written_out(part, context))
 
 
-def other_forms(sides: Sides, context: Context) -> Iterator[tuple[Sides, list[Fact]]]:
+def in_plain_means(sides: Sides, context: Context) -> tuple[Sides, list[Fact]]:
+    """Return an inequality with its standard notation and its probabilities as plain means."""
+    named = _with_densities(_named(sides, context), context)
+    return next(in_means(named, context, is_equation=False), (named, []))
+
+
+def other_forms(
+    sides: Sides, context: Context, is_equation: bool
+) -> Iterator[tuple[Sides, list[Fact]]]:
     """Yield the sides with standard definitions or laws put in, and the facts that this needs."""
     yield from ((each, []) for each in _by_definitions(sides, context))
     yield from _by_laws(sides, context)
+    named = _named(sides, context)
+    yield from in_means(_with_densities(named, context), context, is_equation)
+    yield from of_products(named, context)
+    yield from with_first_members(named, context)
     yield from factorised(sides, context)

@@ -16,6 +16,7 @@ from exact_bayes.exact.formula.terms import (
     Term,
     all_of,
     body_at,
+    call,
     conjuncts,
     num,
     parts,
@@ -27,7 +28,13 @@ from exact_bayes.exact.formula.terms import (
     whole,
 )
 
+_NOT_NEGATIVE = ("num", "const", "exp", "gamma", "rgamma", "abs", "indicator")
 _FAR, _NEAR = 20, num(1, 20)
+
+
+def remark(words: str) -> Term:
+    """Return a condition that is only stated in words, as those on random variables are."""
+    return call("exists", Term("label", (), words))
 
 
 def positive(term: Term) -> list[Term]:
@@ -36,7 +43,7 @@ def positive(term: Term) -> list[Term]:
         return positive(term.args[0])
     if term.sort is Sort.MATRIX:
         return []
-    if term.op in ("num", "const", "exp", "gamma", "rgamma", "abs") or not (term.free or term.args):
+    if term.op in _NOT_NEGATIVE or not (term.free or term.args):
         return []
     if term.op == "mul" and not (term.args[0].op == "num" and term.args[0].value < 0):
         return [need for factor in term.args for need in positive(factor)]
@@ -151,7 +158,7 @@ def in_words(needs: Iterable[Term]) -> list[str]:
         ):
             continue
         if need.op == "exists" and need.args[0].op == "label":
-            words.append(str(need))
+            words.append(str(need.args[0]))
         elif need.op != "defined" and need.free and not any("`cell" in name for name in need.free):
             words.append("the integrals and sums exist" if need.op == "exists" else str(need))
     return list(dict.fromkeys(words))

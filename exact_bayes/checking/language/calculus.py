@@ -76,6 +76,8 @@ def derivative(term: Term, name: str, keeps_unknown: bool = False) -> Term:
                 return slope(above / call("gamma", bottom + 1) / call("gamma", top - bottom + 1))
         if keeps_unknown and part.op in _UNKNOWN and "matrix" not in part.ops:
             return bind("diff", part, var(name), var(name))
+        if (definition := OPERATORS[part.op].definition) and part.op != "outer":
+            return slope(definition(*args))
         if not (outer := OPERATORS[part.op].derivative):
             raise TooHard
         return outer(args[0], part) * slope(args[0])
@@ -167,3 +169,9 @@ def coefficients(term: Term, name: str) -> dict[int, Term] | None:
             return None
         found[sum(count for _, count in key)] = coefficient
     return found
+
+
+def collected(term: Term) -> Term:
+    """Return a term with like parts collected, so that 1 - x - (1 - x) is 0."""
+    pieces = expand(term, lambda part: bool(part.free))
+    return add(*(c * product(monomial) for monomial, c in pieces.items() if c != ZERO))

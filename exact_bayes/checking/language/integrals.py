@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable
 from math import comb, factorial, perm
 
 from exact_bayes.checking.budget import Budget, TooHard
-from exact_bayes.checking.language.calculus import Monomial, coefficients, expand
+from exact_bayes.checking.language.calculus import Monomial, coefficients, collected, expand
 from exact_bayes.exact.formula.domain import conditions
 from exact_bayes.exact.formula.laws import normal_moment
 from exact_bayes.exact.formula.operator import RELATIONS
@@ -289,14 +289,6 @@ def _at_the_ends(condition: Term, name: str, low: Term, high: Term) -> list[Term
     return [relation(substitute(condition.args[0], {name: end}), ">=") for end in ends]
 
 
-def _collected(term: Term) -> Term:
-    """Return a term with like parts collected, so that 1 - x - (1 - x) is 0."""
-    pieces = expand(term, lambda part: bool(part.free))
-    return add(
-        *(mul(c, *(f**e for f, e in sorted(m, key=repr))) for m, c in pieces.items() if c != ZERO)
-    )
-
-
 def by_substitution(body: Term, name: str, low: Term, high: Term, budget: Budget) -> Term:
     """Integrate powers of linear terms, by taking one of them, or the range itself, as the unit."""
     x = var(name)
@@ -314,14 +306,14 @@ def by_substitution(body: Term, name: str, low: Term, high: Term, budget: Budget
     if len(lines) == 1:
         ((base, line),) = lines.items()
         moved = rewrite(body, {x: (x - line.get(0, ZERO)) / line[1], base: x}.get)
-        first, last = (_collected(substitute(base, {name: end})) for end in (low, high))
+        first, last = (collected(substitute(base, {name: end})) for end in (low, high))
         return of_kernels(moved, name, first, last, budget) / line[1]
-    width = _collected(high - low)
+    width = collected(high - low)
     scaled = {
-        base: (_collected(width * line[1] * side), unit)
+        base: (collected(width * line[1] * side), unit)
         for base, line in lines.items()
         for end, side, unit in ((low, 1, x), (high, -1, 1 - x))
-        if _collected(substitute(base, {name: end})) == ZERO
+        if collected(substitute(base, {name: end})) == ZERO
     }
 
     def rule(part: Term) -> Term | None:
@@ -338,3 +330,22 @@ def _may_fail(condition: Term, name: str) -> bool:
         return True
     pieces = expand(condition.args[0], lambda p: name in p.free, lambda p: _is_complement(p, name))
     return len(pieces) > 1 or substitute(condition.args[0], {name: HALF}) == ZERO
+
+
+def of_waves(body: Term, name: str, low: Term, high: Term, _: Budget) -> Term:
+    """Integrate sines and cosines of linear terms, and constants, between finite ends."""
+    if "infinity" in low.ops | high.ops or any(name in need.free for need in conditions(body)):
+        raise TooHard
+    values = []
+    for monomial, coefficient in expand(body, lambda part: name in part.free).items():
+        wave, count = min(monomial, key=repr, default=(None, 1))
+        if wave is None:
+            values.append(coefficient * (high - low))
+            continue
+        line = coefficients(wave.args[0], name) if wave.op in ("sin", "cos") else None
+        if not line or max(line) != 1 or line[1].free or (len(monomial), count) != (1, 1):
+            raise TooHard
+        primitive = call("sin", *wave.args) if wave.op == "cos" else -call("cos", *wave.args)
+        ends = (substitute(primitive, {name: end}) for end in (high, low))
+        values.append(coefficient * (next(ends) - next(ends)) / line[1])
+    return where(add(*values), *conditions(body))

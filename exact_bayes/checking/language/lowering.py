@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from exact_bayes.checking.budget import Budget, OutOfTime, TooHard
 from exact_bayes.checking.language.calculus import derivative
 from exact_bayes.checking.language.gradients import gradient_terms
-from exact_bayes.checking.language.integrals import by_substitution, diverges, of_kernels
+from exact_bayes.checking.language.integrals import by_substitution, diverges, of_kernels, of_waves
 from exact_bayes.checking.language.limits import limit
 from exact_bayes.checking.language.pieces import by_cases
 from exact_bayes.checking.language.series import infinite_sum
@@ -109,7 +109,7 @@ class Lowering:
 
     def _integral(self, term: Term) -> Term:
         body, low, high = term.args
-        for method in (of_kernels, with_tails, by_substitution):
+        for method in (of_kernels, with_tails, by_substitution, of_waves):
             with suppress(TooHard):
                 value = method(body, term.value, low, high, self.budget)
                 if diverges(value):

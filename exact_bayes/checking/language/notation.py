@@ -178,6 +178,8 @@ def information(part: Term, totals: Sequence[Term]) -> Term | None:
     if not (is_entropy or DIVERGENCE.fullmatch(part.value)):
         return None
     densities = list(part.args)
+    if any(d.op == "var" and "`" in d.value for d in densities):  # h(x) under an integral in x
+        return None
     if all(d.op == "var" and (d.value.islower() or d.value in "PQ") for d in densities):
         point = var(stem_of(totals[0].value) if totals else "x")  # as in KL(p || q)
         densities = [

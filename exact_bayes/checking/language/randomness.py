@@ -123,6 +123,10 @@ def almost_surely(formula: Term) -> Term:
 def with_entropies(term: Term, functions: Container[str]) -> Term:
     """Read H(X|Y) and I(X; Y|Z) as joint entropies, unless their letters are among `functions`."""
 
+    # In E(h(X)), h is just a function.
+    means = (part for part in parts(term) if part.op in MOMENTS) if "apply" in term.ops else ()
+    averaged = {p.value for mean in means for p in parts(mean) if p.op == "apply"} & {*"hHI"}
+
     def entropy(letter: str, *groups: Sequence[Term]) -> Term:
         variables = tuple(variable for group in groups for variable in group)
         return Term("entropy", variables, letter) if variables else add()
@@ -132,7 +136,7 @@ def with_entropies(term: Term, functions: Container[str]) -> Term:
         found = part.op == "apply" and re.fullmatch(
             r"(?:bb\()?([HIh])\)?((?:`[|;]\d+)*)", part.value
         )
-        if not found or f"{found[1]}" in functions or not part.args:
+        if not found or found[1] in functions or part.value in averaged or not part.args:
             return part
         if not all(_is_name(arg) and role_key(arg)[0].isupper() for arg in part.args):
             return part

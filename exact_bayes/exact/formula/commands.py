@@ -108,7 +108,8 @@ LAYOUT = {
                 hline hfill qedhere qed mathstrut strut relax protect pause small footnotesize
                 scriptsize tiny large Large normalsize xspace noindent centering onslide
                 ( ) [ ]""",
-            "1": "label tag hphantom vphantom phantom hspace vspace mspace color footnote noalign",
+            "1": """label tag hphantom vphantom phantom hspace vspace mspace color footnote noalign
+                require""",
         }
     ).items()
 }

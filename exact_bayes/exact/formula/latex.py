@@ -330,7 +330,9 @@ class _Lexer:
         note, count = self.argument(), len(self.tokens)
         self.read(*self.argument(), style)
         marked, words = self.tokens[count:], self.text[note[0] : note[1]]
-        if marked and marked[-1].type == "COMMAND" and name == "underset":
+        is_operator = marked and (marked[-1].type == "COMMAND" or marked[-1].value in _COMMANDS)
+        if is_operator and name == "underset":
+            self.tokens[-1] = marked[-1]._replace(type="COMMAND")
             self.add("SUB", "_", start)
             self.wrapped(note, start, style)
         elif len(marked) == 1 and marked[0].type in ("RELATION", "TILDE", "IMPLIES", "IFF"):

@@ -161,6 +161,8 @@ class Macros:
     defined: dict[str, Macro] = field(default_factory=dict)
     #: The commands that keep their meaning, whatever a definition says.
     kept: re.Pattern[str] | None = None
+    #: The commands that read for themselves what follows them.
+    commands: dict[str, Command] = field(default_factory=dict)
 
     def _new_command(self, command: str, pending: Pending) -> None:
         pending.takes("*")
@@ -244,8 +246,8 @@ class Macros:
                     raise LimitError(f"The macro {text} expands without end, or too far.")
                 pending.push(meaning)
                 continue
-            if text in commands:
-                meaning = commands[text](piece, pending)
+            if command := commands.get(text) or self.commands.get(text):
+                meaning = command(piece, pending)
                 allowance += GROWTH * len(meaning)
                 pending.push(meaning)
             elif text[:1] == "\\" and DEFINES.fullmatch(text):

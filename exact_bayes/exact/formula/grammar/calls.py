@@ -23,6 +23,19 @@ _BINDERS = {"sum": "sum", "product": "product", "prod": "product"} | dict.fromke
 )
 
 
+def _is_weight(factor: Node, argument: Node) -> bool:
+    """Say whether a density after a logarithm weighs it, as in log p(x) p(x) and log p(x) q(x)."""
+    if (
+        factor.kind not in ("apply", "probability")
+        or not (call := factor.applied or factor).children
+    ):
+        return False
+    letter = call.children[0].value
+    return letter[:1] in "pPqf" and (
+        factor.text in argument.text or (letter == "q" and argument.text[0] == "p")
+    )
+
+
 class Calls(Constructs):
     """The rules for what begins with a word."""
 
@@ -257,5 +270,7 @@ class Calls(Constructs):
             f"Write {function}({first.text}{sign}{right}) or {function}({first.text}){sign}{right}."
         )
         whole, parted = of(first, *run), self.times([of(first), *run])
+        if self.printed and function == "log" and not run[1:] and _is_weight(run[0], first):
+            return self.either(parted, whole)
         firm = sign == "*" and not _IN_BRACKETS.match(first.text)
         return self.refuse_or_keep(run[0], whole, parted, advice, firm)

@@ -14,6 +14,7 @@ from exact_bayes.exact.formula.tree import Name, Node
 
 _FRACTIONS = frozenset(["frac", "dfrac", "tfrac", "cfrac", "nicefrac", "sfrac"])
 _SERIES = {"sum": "sum", "prod": "product"}
+_JOINS = {"bigcup": "union", "bigcap": "intersection"}
 _INTEGRALS = {"int": 1, "iint": 2, "iiint": 3}
 _EXTREMES = frozenset(["lim", "max", "min", "sup", "inf", "argmax", "argmin"])
 _MATRICES = frozenset(["matrix", "pmatrix", "bmatrix", "smallmatrix", "array", "vmatrix"])
@@ -55,6 +56,8 @@ class Constructs(NameRules):
             name += self.pop().value
         if name in _SERIES:
             return self._series(token, _SERIES[name])
+        if name in _JOINS and self.printed:
+            return self._joined(token, _JOINS[name])
         if name in _INTEGRALS:
             return self._integral(token, _INTEGRALS[name])
         if name in _EXTREMES and self.peek().type == "SUB":
@@ -228,6 +231,15 @@ class Constructs(NameRules):
             return self.either(reaching(end), reaching(last))
         advice = "Put what the product runs over in brackets, with the product's sign."
         return self.either(reaching(cut), reaching(end), advice)
+
+    def _joined(self, first: Token, kind: str) -> Node:
+        """Read the union or the intersection of a family of events."""
+        ranges, node = self._ranges(first, *self.limits()), self.sum()
+        if sign := self.takes("RELATION"):
+            node = self.node("chain", (node, self.sum()), sign.value)
+        for variable, *rest in reversed(ranges):
+            node = self.node("big", (first, node, variable, *rest), kind)
+        return node
 
     def at_differential(self) -> bool:
         """Say whether the `dx` of an open integral comes next."""

@@ -194,6 +194,8 @@ class Chances(Expressions):
         if variable.kind in CONNECTIVES:
             is_about_values = all(not leaf.name for leaf in leaves_of(node))
             return Term("slot", (self.formula(node) if is_about_values else self.event(node),), "")
+        if variable.kind == "big" and variable.value in ("union", "intersection"):
+            return Term("slot", (self.term(node),), "")
         if not variable.name:
             names = (key_of(leaf) for leaf in node.walk() if leaf.name)
             return Term("slot", (self.argument(node),), " ".join(names))

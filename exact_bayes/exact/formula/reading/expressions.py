@@ -288,13 +288,18 @@ class Expressions(Names):
                 for c in children
             )
             return self.term(top) / self._joined(replace(node, kind="mul", children=tuple(below)))
+        if name in ("max", "min") and any(child.kind == "dots" for child in children):
+            run = self._joined(replace(node, kind="add"))
+            if run.op != "sum":
+                raise node.error("the pattern of this ellipsis is not plain.")
+            return Term("extreme", (run.args[0], label(name, *run.args[1:])), run.value)
         if name == "log" and children[1:]:
             name = "logb"
         first = children[0]
         factors = self.parted(first) if first.end == node.end and not first.bracketed else [first]
         if factors[1:]:
             advice = f"Write {name}({first.text}) or {name}({factors[0].text})*{factors[1].text}."
-            if self.two_readings(factors[1], advice):
+            if self.two_readings(factors[1], advice) != (factors[1].kind == "big"):
                 alone = replace(node, children=(replace(factors[0], bracketed=True), *children[1:]))
                 return mul(*map(self.term, (alone, *factors[1:])))
         return call(name, *map(self.term, children))
@@ -417,8 +422,14 @@ class Expressions(Names):
             may_be_it = family_of(part) == family and "index" in (part.op, own.op)
             holds_it = part == var(family) or (part.op, part.value) == ("label", "...")
             if holds_it or (may_be_it and not _differ(part, own)):
+                if op == "diff" and rest == (own,) and (slope := self.partial(body, own)):
+                    return slope
                 raise node.error(f"{part} may depend on {node.text}. Write its terms out.")
         return binder
+
+    def partial(self, body: Term, member: Term) -> Term | None:
+        """Return the derivative in one member of a term that holds others, if that is read."""
+        return None
 
     def _range(self, node: Node) -> tuple[Node, tuple[Term, ...]]:
         """Return the body of a big operator, and its bounds or the label of its set."""

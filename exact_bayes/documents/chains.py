@@ -61,7 +61,11 @@ class Chain:
 
     def extend(self, tokens: list[Token]) -> None:
         """Go on with the tokens of one segment."""
-        signs = {id(token) for token in outermost(tokens) if token.type == "RELATION"}
+        outer = list(outermost(tokens))
+        kinds = [token.type for token in outer]
+        if "TILDE" in kinds and kinds[: kinds.index("TILDE")].count("BAR") == 1:
+            del outer[kinds.index("BAR") : kinds.index("TILDE")]  # as in Y | X = x ~ Law
+        signs = {id(token) for token in outer if token.type == "RELATION"}
         for token in tokens:
             is_repeated = (
                 self.signs and not self.sides[-1].tokens and token.value == self.signs[-1].value

@@ -71,6 +71,11 @@ class Step:
         sign, *later = self.chain.signs[self.link :]
         return self.setting.formula.passage.text[sign.start : later[0].start if later else None]
 
+    @property
+    def cites_independence(self) -> bool:
+        """Whether independence is given as its reason, beside it or for its display."""
+        return self.setting.is_independent or appeals_to_independence(self.row)
+
     def _is_new(self, name: Term) -> bool:
         return not names_in(name) & self.seen and not self.context.facts.rules_for(name)
 
@@ -193,18 +198,21 @@ class Step:
         is_plain = not link and is_name(left) and not facts.rules_for(left) and not chain.arrow
         is_plain &= left.size <= 2 * len(left.args) + 1
         is_idle = not self.setting.is_reported or (is_plain and not self.last_equation)
-        if excuse and (is_idle or defines(sign)):
+        is_bound = sign.value[0] in "<>" and (chain.is_condition or is_name(left) or is_name(right))
+        if excuse and (is_idle or defines(sign) or (is_bound and chain.is_condition)):
             return excuse, None
         sides = chain.sides[link : link + 2]
         trees = [subject_of(side.tree) for side in sides if side.tree]
-        is_guess = guesses_variable(sides, self.scope.survey) or appeals_to_independence(self.row)
+        is_guess = guesses_variable(sides, self.scope.survey) or self.cites_independence
         may_refute &= not (is_guess or self._may_be_no_identity(trees))
         may_refute &= self._claim(left, right).right == right  # a law has several conventions
         pair = Link(
             trees[0], trees[1], self._claim, may_refute, self.seconds, bool(link) and not is_guess
         )
         cited = self.context.cited | citations(self.row)
-        return excuse, self._verdict(pair, replace(self.context, cited=frozenset(cited)))
+        found = self._verdict(pair, replace(self.context, cited=frozenset(cited)))
+        # A bound on a name is not proved by supposing it.
+        return excuse, None if excuse and is_bound and found.conditions else found
 
 
 def _failure(op: str, link: int, follows_arrow: bool) -> str:

@@ -9,7 +9,7 @@ from contextlib import suppress
 from exact_bayes.checking.context.facts import Fact, Facts, Rule, names_in
 from exact_bayes.checking.context.forms import Context
 from exact_bayes.checking.language.evidence import Evidence
-from exact_bayes.checking.language.notation import ranges_of
+from exact_bayes.checking.language.notation import letter_of, ranges_of
 from exact_bayes.checking.language.randomness import places_of
 from exact_bayes.documents.chains import Chain
 from exact_bayes.documents.parts import Formula, Part
@@ -88,7 +88,8 @@ def _terms(scope: DocumentScope, formulas: Iterable[Formula]) -> Iterator[Term]:
             term = None
             with suppress(ExactBayesError):
                 if side.tree:
-                    term = (scope.formula if side.tree.kind == "follows" else scope.term)(side.tree)
+                    is_law = side.tree.items[-1].kind == "follows"
+                    term = (scope.formula if is_law else scope.term)(side.tree)
                     yield (
                         relation(before, "=", term)
                         if before and sign and sign.value == "="
@@ -170,5 +171,11 @@ def notation_of(
         context.subjects |= {"normal", "standard normal"}
     context.ranges = ranges
     context.variables = {p.value for term in terms for p in parts(term) if p.op == "slot"}
+    found = [part for term in terms for part in parts(term)]
+    own = [slot for part in found if part.op == "density" for slot in part.args[0].args]
+    named = [part.args[0] for part in found if part.op == "follows"]
+    named += [p.args[0] for p in found if p.op == "apply" and p.value in ("f", "pi") and p.args]
+    named += [slot.args[0].args[0] for slot in own if not slot.value and slot.args[0].args]
+    context.modelled = set(map(letter_of, names_in(*named).union(slot.value for slot in own)))
     context.outside = places_of(terms)[1]
     return scope, context

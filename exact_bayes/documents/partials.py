@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from exact_bayes.exact.formula.terms import (
     BINDERS,
+    ZERO,
     Term,
     between,
     call,
@@ -36,8 +37,8 @@ def _entry(vector: Term, index: Term) -> Term | None:
 
 
 class _Tangent:
-    def __init__(self, member: Term, step: Term) -> None:
-        self.member, self.step = member, step
+    def __init__(self, member: Term, step: Term, is_summed: bool) -> None:
+        self.member, self.step, self.is_summed = member, step, is_summed
         self.family, self.indices = family_of(member) or "", indices_of(member)
         self.vector = var(self.family)
         self.needs: list[Term] = []
@@ -71,6 +72,8 @@ class _Tangent:
         if not self.holds(part):
             return part
         if family_of(part) == self.family and len(indices_of(part)) == len(self.indices):
+            if indices_of(part) == (ZERO,) and not self.is_summed:  # α_0 may be the total
+                return self.unknown(part)
             pairs = zip(indices_of(part), self.indices, strict=True)
             same = (call("indicator", relation(a, "=", b)) for a, b in pairs if a != b)
             return part + mul(self.step, *same)
@@ -97,7 +100,7 @@ class _Tangent:
 def partial_derivative(body: Term, member: Term) -> Term:
     """Return the derivative of a body in a member. It is opaque if the body is too hard."""
     own = fresh("member", body, member)
-    tangent = _Tangent(member, own - member)
+    tangent = _Tangent(member, own - member, "sum" in body.ops and "gamma" not in body.ops)
     has_dots = any((part.op, part.value) == ("label", "...") for part in parts(body))
     if has_dots or not (moved := tangent.of(body)):
         return Term("apply", (body, member), "`d")

@@ -19,7 +19,8 @@ from exact_bayes.documents.parts import Part
 from exact_bayes.documents.prose import (
     Stance,
     appeals,
-    appeals_to_independence,
+    cites_independence,
+    explains,
     introduces,
     is_about_likelihood,
     is_remainder,
@@ -33,10 +34,11 @@ from exact_bayes.documents.roles import (
     Setting,
     is_name,
     may_be_given,
+    varying,
 )
 from exact_bayes.documents.scope import DocumentScope
 from exact_bayes.documents.sources import Place, Sources
-from exact_bayes.documents.statements import independence_in, statements_in
+from exact_bayes.documents.statements import independence_in, of_sets, statements_in
 from exact_bayes.exact.errors import ExactBayesError, FormulaError
 from exact_bayes.exact.formula.grammar.layout import BREAKS
 from exact_bayes.exact.formula.operator import RELATIONS, Sort
@@ -155,6 +157,10 @@ class Proofreader:
 
     def add_statement(self, fact: Fact) -> None:
         """Take in a fact that is no equation, with the rules that it gives."""
+        if fact.formula.op == "follows" and "sample" in self.context.subjects:
+            subject = fact.formula.args[0]  # X_1, ..., X_n ~ Law, in a text about a sample
+            if subject.op == "index" and subject.value in self.scope.sizes:
+                fact = replace(fact, formula=Term("follows", fact.formula.args, True))
         self.facts.add_statement(fact)
         if sample := sample_in(fact.formula):
             self.facts.add_statement(replace(fact, formula=sample))
@@ -193,7 +199,7 @@ class Proofreader:
             self.last_equation,
         )
         place, statements = self.place_of(setting, chain.signs[link].start), self.facts.statements
-        if appeals_to_independence(step.row):  # the remark holds for this step alone
+        if step.cites_independence:  # the remark holds for this step alone
             said = independence_in(terms[-2:], self.context.random)
             self.facts.statements = [*statements, *(self.fact(setting, f, place) for f in said)]
         excuse, found = step.judged()
@@ -266,6 +272,12 @@ class Proofreader:
             supposing = replace(setting, stance="supposes", is_reported=False, is_hypothesis=True)
             self.chain(supposing, rest)
             return
+        if setting.stance != "claims" and (never := of_sets(chain, self.scope)):
+            place = self.place_of(setting, (chain.signs or chain.sides[0].tokens)[0].start)
+            self.facts.add_statement(self.fact(setting, never, place))
+            for link in range(len(chain.signs)):
+                self.report(setting, chain, link, Finding("assumed", "a premise"))
+            return
         if not chain.signs or any(sign.value == ":" for sign in chain.signs):
             if (
                 first
@@ -308,7 +320,8 @@ class Proofreader:
                 continue
             self.seen |= names_in(pair[0])
             read = [term for term in terms[: link + 2] if isinstance(term, Term)]
-            found = self._judge(setting, chain, link, read, head or pair[0])
+            lead = next(filter(varying, read[:-1]), head or pair[0])
+            found = self._judge(setting, chain, link, read, lead)
             self.seen |= names_in(pair[1])
             self.report(setting, chain, link, found)
             so_far = self._conclude(setting, chain, link, pair, found, so_far)
@@ -393,8 +406,8 @@ class Proofreader:
             if isinstance(head, Term) and is_name(head):
                 self.chain(setting, replace(chain, sides=chain.sides[:2], signs=chain.signs[:1]))
 
-    def display(self, part: Part, number: int) -> None:
-        """Judge the relations of a part's display. Its conditions come first."""
+    def display(self, part: Part, number: int, after: str) -> None:
+        """Judge a part's display, conditions first. The words `after` it may give a reason."""
         assert part.display
         stance = stance_of(last_sentence(part.words))
         if re.fullmatch(r"[ ,.;]*(?:(?:and|or)[ :]*)?", part.words) and not part.begins:
@@ -406,6 +419,9 @@ class Proofreader:
             part.display, stance, may_redefine=may_redefine(part.words), display=number
         )
         setting.has_reason = appeals(part.words)
+        setting.is_independent = cites_independence(last_sentence(part.words)) or (
+            explains(after) and cites_independence(after.partition(". ")[0])
+        )
         setting.is_likelihood = is_about_likelihood(part.words)
         self.context = replace(self.context, cited=frozenset(part.cited), time=self.time)
         if self.last_equation and self.last_equation.time < self.time - 1:

@@ -116,7 +116,7 @@ class _Run:
         )
         if part.display.error:
             self.unread(passage, str(part.display.error), len(self.displays) - 1)
-        reader.display(part, len(self.displays) - 1)
+        reader.display(part, len(self.displays) - 1, following.words if following else "")
         return count
 
     def topic(self, topic: list[Part], earlier: list[Part], advance: Callable[[], object]) -> None:

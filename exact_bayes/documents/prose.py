@@ -68,9 +68,39 @@ _MOMENTS = re.compile(
     r"(?:⟦(?P<mean>\d+)⟧|(?P<zero>zero|0\b))|(?P<centred>zero.mean))"
     r"(?:,? and (?:\w+ )?(?P<spread>variance|standard deviation) ⟦(?P<value>\d+)⟧)?"
 )
+_IN_WORDS = re.compile(
+    rf"({_NAMES})(?:'?s)? (?:is|are|be|follows?|has|have) (?:an? |the )?"
+    r"(?P<iid>(?:i\.?i\.?d\.?|independent),? )?(?:(?P<standard>standard (?:normal|gaussian))"
+    r"|(?P<law>normal|gaussian|poisson|binomial|bernoulli|exponential|uniform|beta)"
+    r"(?:ly)?(?: (?:distributed|distribution|random variables?|variables?))? "
+    rf"(?:with (?P<kind>mean|rate|parameters?|(?:success )?probability)|on|over) "
+    rf"(?P<first>{FORMULA})(?: and (?P<spread>variance |)(?P<second>{FORMULA}))?)"
+    r"(?![^.]{0,30}\b(?:given|conditional))"
+)
+_PRIOR = re.compile(rf"({FORMULA}) prior(?: distribution)? (?:for|on) ({FORMULA})")
+_APART = re.compile(
+    rf"(?:(?P<a>{FORMULA}) (?:is|be) (?P<c>conditionally )?independent of (?P<b>{_NAMES})"
+    rf"|(?<!conditional )independence of (?P<both>{_NAMES})"
+    rf"|(?P<all>{_NAMES}) are (?P<d>conditionally )?independent(?=,? (?:given|conditional)))"
+    rf"(?:,? (?:given|conditional(?:ly)? on) (?P<given>{_NAMES})"
+    r"|(?![^.]{0,20}\b(?:given|conditional)))"
+)
 _SUBJECTS = dict.fromkeys(
-    ["digamma", "variance", "multinomial", "standard normal", "increasing", "decreasing"], ""
+    [
+        "digamma",
+        "variance",
+        "multinomial",
+        "likelihood",
+        "standard normal",
+        "increasing",
+        "decreasing",
+    ],
+    "",
 ) | {
+    "entropy": "entropy|information",
+    "partition": r"partition|total probability|exclusive and exhaustive",
+    "sample": r"\bi\.?i\.?d\b|random sample|(?<!not )(?<!conditionally )(?<!linearly )independent",
+    "continuous": "continuous (?:random|distribution|r\\.?v)",
     "normal": "normal|gaussian|central limit",
     "sigmoid": "sigmoid|logistic function",
     "complex": r"haracteristic function|imaginary|complex (?:number|conjugate|root|valued)|Fourier",
@@ -90,7 +120,9 @@ _MEANINGS = {
     r"^orthogonal matri(?:x|ces)$": "orthogonal",
     r"\bidempotent\b": "idempotent",
     r"positive.definite|(?:covariance|precision|correlation) matri(?:x|ces)$": "definite",
-    r"\bindependent(?: random \w+)?$": "independent",
+    r"\bindependent(?: random \w+| events)?$": "independent",
+    r"\buncorrelated(?: random \w+)?$": "uncorrelated",
+    r"^(?:disjoint|mutually exclusive)(?: events)?$": "disjoint",
     r"\bpositive(?: (?:real|constants?|numbers?|integers?|scalars?))*$": "positive",
     r"(?<!non-)\bnegative(?: (?:real|constants?|numbers?|integers?|scalars?))*$": "negative",
     r"\bintegers?$": "integer",
@@ -150,6 +182,16 @@ def appeals_to_independence(words: str) -> bool:
     return bool(re.search(r"(?i)(?<!conditional )(?<!conditionally )indep|\bi\.?i\.?d\b", words))
 
 
+def cites_independence(sentence: str) -> bool:
+    """Say whether a sentence gives independence as a reason, without saying whose."""
+    reason = r"\b(?:by|using|from|use[ds]?|due to|because of) (?:the |their )?(?:assumed )?"
+    said = (
+        r"(?:independence(?! of ⟦)|i\.?i\.?d\.? assumption)|\b[a-z]+ are (?:independent|i\.?i\.?d)"
+    )
+    is_doubted = re.search(r"\b(?:not|no|without|conditional\w*|given)\b", sentence)
+    return bool(re.search(reason + said, sentence)) and not is_doubted
+
+
 def explains(words: str) -> bool:
     """Say whether a text that follows a display begins by explaining its names."""
     return bool(
@@ -204,6 +246,49 @@ def samples(words: str) -> Iterator[tuple[list[int], tuple[bool, bool]]]:
 def laws_named(words: str) -> Iterator[tuple[int, bool, str, int]]:
     """Yield the formulas of "X is Poisson (m)", with any "i.i.d." and any word for the law."""
     return ((int(of), bool(iid), name, int(law)) for of, iid, name, law in _LAW.findall(words))
+
+
+class LawInWords(NamedTuple):
+    """Some variables, their law, the word for its first parameter, and its parameters."""
+
+    formulas: list[int]
+    is_iid: bool
+    name: str
+    kind: str
+    parameters: list[int]
+
+
+def laws_in_words(words: str) -> Iterator[LawInWords]:
+    """Yield what phrases such as "X is binomial with parameters n and p" say."""
+    for found in _IN_WORDS.finditer(words):
+        parameters = _numbers(f"{found['first']}{found['second']}")
+        is_normal = found["law"] in ("normal", "gaussian")
+        if (not is_normal or found["spread"]) and not _is_denied(words, found.start()):
+            name = "N" if is_normal or found["standard"] else found["law"]
+            yield LawInWords(
+                _numbers(found[1]), bool(found["iid"]), name, found["kind"], parameters
+            )
+
+
+def _is_denied(words: str, start: int) -> bool:
+    """Say whether the words that lead up to a statement doubt it, or make it conditional."""
+    clause = re.split(r"[.;] ", words[max(0, start - 40) : start])[-1]
+    return bool(re.search(r"\b(?:not|no|whether|test\w*|given|conditional\w*)\b", clause))
+
+
+def priors_named(words: str) -> Iterator[tuple[int, bool, str, int]]:
+    """Yield the formulas of "a Beta(a, b) prior for θ", as `laws_named` does."""
+    return ((_numbers(of)[0], False, "", _numbers(law)[0]) for law, of in _PRIOR.findall(words))
+
+
+def independences(words: str) -> Iterator[tuple[list[list[int]], list[int]]]:
+    """Yield groups of formulas that are called independent, and those that they are given."""
+    for found in _APART.finditer(words):
+        listed = [[place] for place in _numbers(found["both"] or found["all"] or "")]
+        groups = listed or [_numbers(found["a"] or ""), _numbers(found["b"] or "")]
+        is_whole = found["given"] or not (found["c"] or found["d"])
+        if groups[1:] and is_whole and not _is_denied(words, found.start()):
+            yield groups, _numbers(found["given"] or "")
 
 
 def moments_named(words: str) -> Iterator[Moments]:

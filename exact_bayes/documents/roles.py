@@ -102,6 +102,8 @@ class Setting:
     is_likelihood: bool = False
     #: Whether the text gives a reason for it that is not read.
     has_reason: bool = False
+    #: Whether the text gives independence as its reason.
+    is_independent: bool = False
     display: int | None = None
 
     @property

@@ -184,6 +184,19 @@ class DocumentScope(Scope):
         is_count = "T" in self.survey.counters or "T" in self.survey.numbers
         return self.is_matrix(base) or not (is_count and self.chooses_other("^T", ""))
 
+    def primed(self, base: Node) -> Term:
+        """A prime after a function of small letters is its derivative."""
+        nodes = list(base.walk())
+        names = {key_of(n): n for n in nodes if n.name and n.value not in ("e", "pi")}
+        is_curved = any(n.kind in ("call", "pow") or n.value == "e" for n in nodes)
+        is_small = not self.is_matrix(base) and not any(name[0].isupper() for name in names)
+        if not is_small or (self.survey.primes_transpose and not is_curved):
+            return super().primed(base)
+        for among in (self.bound.keys() - self.counting, names.keys()):
+            if len(own := names.keys() & among) == 1 and "apply" not in (n.kind for n in nodes):
+                return self.derivative(Node("derivative", "", (base, names[own.pop()])))
+        return Term("apply", (self.term(base),), "`prime")
+
     def _is_transposed(self, node: Node) -> bool:
         name = node.name
         if not (name and name.labels.endswith("'")):

@@ -180,9 +180,15 @@ class Distributions:
             if len(used := random_leaves(power := ring.term(factor) ** count)) != 1:
                 return None
             own[min(used, key=repr)] *= power
-        if not is_independent or len(leaves) > 2:
+        if not is_independent:
             return None
         scale = monomial / algebra.value(mul(*own.values()))
+        if len(leaves) > 2:
+            places = [algebra.value(*indices_of(leaf.args[0])) for leaf in leaves]
+            is_apart = all(
+                ring.reduce(a - b).rational for a, b in itertools.combinations(places, 2)
+            )
+            return scale * algebra.value(mul(*map(expect, own.values()))) if is_apart else None
         (a, f), (b, g) = own.items()
         apart, together = expect(f) * expect(g), expect(f * rewrite(g, {b: a}.get))
         same = call("indicator", call("=", *indices_of(a.args[0]), *indices_of(b.args[0])))
@@ -212,7 +218,7 @@ class Distributions:
         ring, given = self.ring, functional.over[0]
         for atom in atoms_of(monomial.top):
             inner = ring.terms[atom]
-            if inner.op != "expect" or monomial.top.degrees()[atom] != 1:
+            if inner.op != "expect":
                 continue
             rest, known = ring.term(monomial / ring.atom(atom)), _variables(inner.args[1])
             events = ([i for i in _others(g) if i.op != "label"] for g in (given, inner.args[1]))

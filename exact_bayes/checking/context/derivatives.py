@@ -11,6 +11,7 @@ from exact_bayes.checking.context.forms import Context, Sides
 from exact_bayes.checking.context.unspoken import remark
 from exact_bayes.checking.language.calculus import derivative
 from exact_bayes.checking.language.notation import events_of, everywhere
+from exact_bayes.exact.formula.operator import stem_of
 from exact_bayes.exact.formula.terms import (
     Term,
     add,
@@ -47,7 +48,8 @@ def _under(total: Term, name: str) -> Term:
     """Return the derivative of an integral or a series, by Leibniz's rule."""
     body, *ends = total.args
     inner = _slope(body, name) if name in body.free else None
-    terms = [where(rebuilt(total, (inner, *ends)), _PASSES)] if inner else []
+    needs = [_PASSES] + [remark(f"the law is free of {stem_of(name)}")] * (total.op == "expect")
+    terms = [where(rebuilt(total, (inner, *ends)), *needs)] if inner else []
     for end, side in zip(ends, (-1, 1), strict=False):
         if name in end.free:
             if total.op != "integral":
@@ -61,9 +63,13 @@ def _slope(body: Term, name: str) -> Term:
     totals: dict[Term, Term] = {}
 
     def rule(part: Term) -> Term | None:
-        if name not in part.free or part.op in ("diff", "density", "expect"):
+        if name not in part.free or part.op in ("diff", "density"):
             return part
-        is_endless = part.op == "sum" and "infinity" in part.ops
+        if part.op == "expect":  # a density in it, or a label on it, shows that its law may vary
+            is_fixed = "density" not in part.ops and "label" not in part.ops
+            if not is_fixed or name in part.args[1].free:
+                return part
+        is_endless = (part.op == "sum" and "infinity" in part.ops) or part.op == "expect"
         if is_endless or part.op in ("integral", "integral_over"):
             return totals.setdefault(part, fresh(f"total{len(totals)}", body))
         return part if part.op in ("sum", "sum_over", "product", "extreme") else None

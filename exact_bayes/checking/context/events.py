@@ -27,6 +27,8 @@ from exact_bayes.exact.formula.terms import (
     all_of,
     call,
     conjuncts,
+    family_of,
+    indexed,
     mul,
     parts,
     rebuilt,
@@ -84,12 +86,18 @@ def under_one_measure(sides: tuple[Term, Term]) -> tuple[Term, Term]:
     return left, right
 
 
-def as_distribution_function(part: Term, sides: tuple[Term, Term]) -> Term | None:
-    """A plain F is the distribution function of the one variable of a step's probabilities."""
+def as_distribution_function(part: Term, sides: tuple[Term, Term], context: Context) -> Term | None:
+    """A plain F is the distribution function of the one variable of a step, or that has a law."""
     if (part.op, part.value) != ("apply", "F") or part.args[1:] or _capitals(part):
         return None
-    events = (event for p in parts(call("tuple", *sides)) for event in events_of(p))
+    events = [event for p in parts(call("tuple", *sides)) for event in events_of(p)]
+    if any((p.op, p.value) == ("apply", "F") for event in events for p in parts(event)):
+        return None
     named = {p for event in events for p in parts(event) if p.op in NAMES and p.value[0].isupper()}
+    laws = [f.formula for f in context.facts.statements if f.formula.op in ("follows", "sample")]
+    alike = {family_of(law.args[0]) for law in laws if law.op == "follows" or law.value[1]}
+    named = named or {law.args[0] for law in laws if str(law.args[0].value)[0].isupper()}
+    named = {indexed(p.value, (ONE,)) if p.op == "index" and p.value in alike else p for p in named}
     is_sole = len(named) == 1 and min(named, key=repr).op == "var"
     return probability(relation(named.pop(), "<=", part.args[0])) if is_sole else None
 
@@ -192,7 +200,7 @@ def forms_of_events(sides: tuple[Term, Term], context: Context) -> Iterator[tupl
         if "indicator" in whole.ops:
             yield everywhere(whole.args[0], _as_mean), everywhere(whole.args[1], _as_mean)
         return
-    if "density" in context.subjects and "mass function" not in context.subjects:
+    if context.subjects & {"density", "continuous"} and "mass function" not in context.subjects:
         # A variable with a density takes any one value with probability 0.
         closed = {e: _closed(e) for e in events if _is_lone(e)}
         whole = everywhere(whole, closed.get)

@@ -20,10 +20,13 @@ from exact_bayes.exact.formula.terms import (
     RATIONAL,
     Term,
     body_at,
+    call,
     family_of,
     indices_of,
     parts,
     rebuilt,
+    relation,
+    rewrite,
     substitute,
     var,
     whole,
@@ -117,6 +120,29 @@ def _match(pattern: Term, term: Term, variables: frozenset[str], found: dict[str
     )
 
 
+def _at_values(right: Term, values: dict[str, Term]) -> Term | None:
+    """Put values in a formula. m(x) = E(Y | X = x) gives m(X) = E(Y | X); no mean may capture X."""
+    random = {x: v for x, v in values.items() if any(name[0].isupper() for name in names_in(v))}
+    if not random or (right.ops.isdisjoint(MOMENTS) and "density" not in right.ops):
+        return substitute(right, values)
+    given = {relation(v, "=", var(x)): v for x, v in random.items()}
+    given |= {
+        Term("slot", (e,), ""): Term("slot", (v,), role_key(v))
+        for e, v in given.items()
+        if v.op in NAMES
+    }
+
+    def rule(part: Term) -> Term | None:
+        if part.op not in MOMENTS and part.op != "density":
+            return None
+        items = (given.get(item, item) for item in part.args[-1].args)
+        return rebuilt(part, (*part.args[:-1], call("tuple", *items)))
+
+    right = rewrite(right, rule)
+    inside = (p for p in parts(right) if p.op in MOMENTS or (p.op == "slot" and not p.value))
+    return None if any(p.free & random.keys() for p in inside) else substitute(right, values)
+
+
 @dataclass(eq=False)
 class Rule:
     """An equation, used from left to right. It holds for all values of its `variables`."""
@@ -145,7 +171,7 @@ class Rule:
         fixed = (n for n in found if n not in self.right.free and left.op == "apply")
         if any(found[name].op != "var" or stem_of(found[name].value) != name for name in fixed):
             return None
-        return substitute(self.right, found)
+        return _at_values(self.right, found)
 
     def applied(self, term: Term) -> Term:
         """Return a term with the right side put for each part that matches the left."""
@@ -181,8 +207,8 @@ def rule_of(left: Term, right: Term, fact: Fact, indices: Iterable[str]) -> Rule
             if value.op == "var" or (value.op == "=" and value.args[1].op == "var"):
                 # In P(X = a) = 1/2, a is one value and not just any.
                 variables |= value.args[1].free & right.free if value.args else {value.value}
-    for call in (part for part in parts(left, closed=True) if part.op == "apply"):
-        named = [arg.args[0] if arg.op == "pow" else arg for arg in call.args]
+    for called in (part for part in parts(left, closed=True) if part.op == "apply"):
+        named = [arg.args[0] if arg.op == "pow" else arg for arg in called.args]
         variables |= {a.value for a in named if a.op == "var" and not a.value.endswith("hat")}
     if left.op in MOMENTS:
         variables &= set(indices)

@@ -61,6 +61,8 @@ class Context:
     subjects: Set[str] = frozenset()
     #: The variables of its densities.
     variables: Set[str] = frozenset()
+    #: The letters of those that have a density or a law of their own, and are no mere parameters.
+    modelled: Set[str] = frozenset()
     #: The labels that the step cites, and the time of its display.
     cited: frozenset[str] = frozenset()
     time: int = 0
@@ -113,6 +115,7 @@ def random_in(
     random = random_names(terms, context.declared)
     integrals = (p for term in terms for p in parts(term) if p.op in ("integral", "integral_over"))
     varying = {stem_of(integral.value) + end for integral in integrals for end in ("", "[]")}
+    varying |= names_in(*(term for term in terms if term.op == "independent"))
     doubtful = {name for name in random - context.random - varying if name[0].islower()}
     fixed = {name for name in doubtful if is_ordinary or name in context.outside}
     random = (random - fixed) | (inside & context.random) | averaged

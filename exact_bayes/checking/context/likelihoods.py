@@ -21,7 +21,7 @@ from exact_bayes.exact.formula.terms import (
     var,
 )
 
-_WHOLE = re.compile(r"(?:bold\()?([a-z])\)?(?:_1:([a-zN]))?")
+_WHOLE = re.compile(r"(?:bold\(|cal\()?([A-Za-z])\)?(?:_1:([a-zN]))?")
 _OF_PARAMETERS = frozenset({"tuple", "slot", "var", "pow", "num"})
 
 
@@ -34,8 +34,13 @@ def _sample_of(slots: tuple[Term, ...], context: Context) -> tuple[str, tuple[Te
             return (family, (ONE, *last.args)) if len(last.args) == 1 else None
     elif len(slots) == 1 and slots[0].args[0].op == "var":
         found = _WHOLE.fullmatch(slots[0].args[0].value)
-        ends = found and ((ONE, var(found[2])) if found[2] else context.ranges.get(found[1]))
-        return (found[1], ends) if found and ends else None
+        if not found:
+            return None
+        members = [name[:-2] for name in context.variables if name.endswith("[]")]
+        letters = members if found[1] == "D" and len(members) == 1 else [found[1], found[1].lower()]
+        family = next((letter for letter in letters if letter in context.ranges), letters[-1])
+        ends = (ONE, var(found[2])) if found[2] else context.ranges.get(family)
+        return (family, ends) if ends else None
     return None
 
 
@@ -52,7 +57,7 @@ def _grounds(family: str, given: frozenset[str], context: Context) -> Fact | Non
         fact
         for fact in reversed(context.facts.statements)
         if fact.formula.op in ("follows", "sample")
-        and (family_of(fact.formula.args[0]) or "").lower() == family
+        and (family_of(fact.formula.args[0]) or "").lower() == family.lower()
         and context.may_use(fact)
     ]
     if law := next((fact.formula for fact in own if fact.formula.op == "follows"), None):

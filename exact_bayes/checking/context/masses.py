@@ -93,6 +93,8 @@ class _Masses:
         """Return a probability, a mean or a total as means. Densities wait for their totals."""
         if part.op == "P":
             return _mean(ONE, list(conjuncts(self.variables.of_event(part.args[0]))))
+        if part.op == "density" and (found := self.variables.given_variables(part)):
+            return expect(_mean(ONE, found[0]).args[0], found[1])
         if part.op == "density":
             return (self.of_density(part) if self.variables.is_of_events(part) else None) or part
         if part.op in ("variance", "covariance") and part.args[-1].args:
@@ -151,6 +153,10 @@ class _Masses:
             return None
         if not self.variables.is_constant(weight):
             return None
+        moving = [each for each in (body, weight, *events) if own.value in each.free]
+        if moving[1:] == [] and total.op.startswith("sum") and self._is_part(moving[0], own):
+            self.supports.needs.append(remark("the events that are added over are a partition"))
+            return _mean(body * weight, [event for event in events if event != moving[0]])
         for event in events:
             is_dense = is_point(event)
             equation = (
@@ -166,6 +172,15 @@ class _Masses:
                 rest = [each for each in (*events, *limits) if each != event]
                 return substitute(_mean(body * weight, rest), {own.value: value})
         return None
+
+    def _is_part(self, event: Term, index: Term) -> bool:
+        """Say whether an event is B_i, in a text that speaks of a partition."""
+        name = (
+            event.args[0].args[0] if is_point(event) else event.args[0] if event.op == ">" else ONE
+        )
+        is_named = name.op == "index" and name.args == (index,)
+        is_event = is_named and (name.value.startswith("R_") or event.args[0].args[1:] == (name,))
+        return is_event and "partition" in self.context.subjects
 
     def limits(self, total: Term, events: list[Term], value: Term) -> list[Term] | None:
         """Return the ends of a range as events, less those that the variables never pass."""

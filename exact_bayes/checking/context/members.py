@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import itertools
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -103,3 +105,19 @@ def with_first_members(sides: Sides, context: Context) -> Iterator[tuple[Sides, 
         if own and both <= names_in(whole) and not others:
             first = {part: substitute(part, {family: indexed(family, (ONE,))}) for part in own}
             yield (rewrite(sides[0], first.get), rewrite(sides[1], first.get)), [fact]
+
+
+def with_group_means(sides: Sides, context: Context) -> Sides:
+    """Write ȳ_j as the mean of the y_ij, and ȳ_A as that of the y_Ai, where a step adds those."""
+    whole, new = call("tuple", *sides), dict[Term, Term]()
+    means = [p for p in parts(whole) if p.op in ("var", "index") and "bar" in p.value]
+    totals = [p for p in parts(whole) if p.op == "sum" and "infinity" not in p.ops] if means else []
+    for mean, total in itertools.product(means, totals):
+        own, (_, low, high) = var(total.value), total.args
+        members = {p for p in parts(total.args[0]) if p.op == "index" and own in p.args}
+        for member in () if context.facts.rules_for(mean) else members:
+            others = [str(index) for index in member.args if index != own]
+            letters = (re.sub(r"[_#•*.]|bar", "", each.value) for each in (mean, member))
+            if next(letters) + "".join(map(str, mean.args)) == next(letters) + "".join(others):
+                new[mean] = rebuilt(total, (member, low, high)) / (high - low + 1)
+    return rewrite(sides[0], new.get), rewrite(sides[1], new.get)

@@ -38,6 +38,7 @@ from exact_bayes.checking.context.proving import (
     about,
     unfolded,
 )
+from exact_bayes.checking.context.standard import is_kronecker
 from exact_bayes.checking.language.evaluate import Point
 from exact_bayes.exact.display import ball_decimal
 from exact_bayes.exact.errors import InputError
@@ -51,7 +52,7 @@ _POINTS = 4
 #: The usual names of projections, and of orthogonal matrices.
 _PROJECTION = re.compile(r"H|[HP]_?(?:bold\()?[1A-Zx]\)?")
 _ORTHOGONAL = re.compile(r"[UVQ](?:tilde|hat)?(?:_?\w)?")
-_LONGEST_FRACTION = 14
+_LONGEST_FRACTION, _LONGEST_NAME = 14, 80
 
 
 def _events(term: Term) -> set[Term]:
@@ -80,6 +81,10 @@ def shown(value: fmpq | arb) -> str:
         and len(str(value)) <= _LONGEST_FRACTION
     )
     return str(value) if is_short else f"{ball_decimal(arb(value))}..."
+
+
+def _abridged(text: str) -> str:
+    return text if len(text) <= _LONGEST_NAME else f"{text[:50]} ... {text[-25:]}"
 
 
 def _sign(value: fmpq | arb) -> int:
@@ -142,7 +147,7 @@ class _Trial:
     def described(self, point: Point) -> dict[str, str]:
         point.used = set()
         self.sides_at(point)
-        spelt = {unknown.value: str(term) for term, unknown in self.unknowns.items()}
+        spelt = {unknown.value: _abridged(str(term)) for term, unknown in self.unknowns.items()}
         events = self.step.events
         spelt |= {
             f"`cell{atom}": f"P({events.describe(atom)})" for atom in range(1 << len(events.names))
@@ -244,6 +249,8 @@ def _obstacle(claim: Claim, used: list[Fact], context: Context, is_matched: bool
             return f"`{name}`, which may be orthogonal"
         if part.op == "var" and "transpose" in ops and _PROJECTION.fullmatch(name := str(part)):
             return f"`{name}`, which may be a projection"
+        if is_kronecker(part):
+            return f"`{part}`, which may be Kronecker's delta"
         if (part.op, part.value) == ("law", "N") and part.args[1:] == (var("sigma"),):
             return "the convention of its laws"
     if "multinomial" in context.subjects and ("sum" in claim.left.ops) != (

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 
+from exact_bayes.checking.budget import TooHard
 from exact_bayes.checking.context.derivatives import differentiated
 from exact_bayes.checking.context.events import (
     as_density,
@@ -19,7 +21,10 @@ from exact_bayes.checking.context.forms import Context, Sides
 from exact_bayes.checking.context.integrals import forms_of_integrals
 from exact_bayes.checking.context.likelihoods import factorised
 from exact_bayes.checking.context.masses import in_means
-from exact_bayes.checking.context.members import of_products, with_first_members
+from exact_bayes.checking.context.members import of_products, with_first_members, with_group_means
+from exact_bayes.checking.context.models import by_models
+from exact_bayes.checking.context.moments import by_linearity
+from exact_bayes.checking.context.runs import with_runs_parted
 from exact_bayes.checking.context.series import in_closed_form
 from exact_bayes.checking.context.sums import forms_of_sums
 from exact_bayes.checking.language.densities import formula_of, information_of_laws
@@ -27,6 +32,7 @@ from exact_bayes.checking.language.hierarchy import Hierarchy
 from exact_bayes.checking.language.notation import (
     TOTALS,
     as_expectation,
+    density,
     events_of,
     everywhere,
     information,
@@ -37,6 +43,7 @@ from exact_bayes.checking.language.notation import (
     probability,
     variables_named,
 )
+from exact_bayes.checking.language.randomness import with_entropies
 from exact_bayes.exact.formula.laws import LAWS
 from exact_bayes.exact.formula.operators.probability import MOMENTS, NOTHING, expect
 from exact_bayes.exact.formula.terms import (
@@ -45,12 +52,15 @@ from exact_bayes.exact.formula.terms import (
     Term,
     bind,
     call,
+    family_of,
+    fresh,
     indexed,
     mul,
     parts,
     rebuilt,
     relation,
     rewrite,
+    substitute,
     var,
     where,
     whole,
@@ -82,6 +92,21 @@ def _everywhere(sides: Sides, rule: Callable[[Term], Term | None]) -> Sides:
     return everywhere(sides[0], rule), everywhere(sides[1], rule)
 
 
+def _likelihood(part: Term, context: Context) -> Term | None:
+    """L(θ) and L(θ | y) are the density of the data, which is the one variable with a law in θ."""
+    count = int(part.value[-1]) if "`" in part.value else len(part.args)
+    given = {arg.value: arg for arg in part.args[:count] if arg.op == "var"}
+    laws = (f.formula for f in context.facts.statements if f.formula.op == "follows")
+    data = {law.args[0] for law in laws if given.keys() <= law.args[1].free}
+    if len(given) < count or len(data) != 1 or context.facts.rules_for(part):
+        return None
+    subject = data.pop()
+    name = family_of(subject) or subject.value
+    if subject.op not in ("var", "index") or "likelihood" not in context.subjects:
+        return None
+    return density({name.lower(): var(name.lower())}, given)
+
+
 def _named_function(part: Term, context: Context) -> Term | None:
     """F_X is a distribution function; the others are what the text says that it is about."""
     if part.op != "apply":
@@ -100,6 +125,12 @@ def _named_function(part: Term, context: Context) -> Term | None:
     if at and part.value in _FUNCTIONS and not context.facts.rules_for(part):
         subject, meaning = _FUNCTIONS[part.value]
         return meaning(at) if not subject or subject in subjects else None
+    if re.fullmatch(r"(?:cal\()?L\)?(?:_n)?(?:`[|;]\d)?", part.value) and (
+        found := _likelihood(part, context)
+    ):
+        return found
+    if part.value in ("Bias", "bias") and at and at.op == "var" and at.value.endswith("hat"):
+        return expect(at) - var(at.value.removesuffix("hat"))
     if part.value in ("M_#", "G_#") and len(part.args) == 2 and "generating function" in subjects:
         variable, at = part.args  # as in M_{X + Y}(t)
         is_plain = random.isdisjoint(at.free) and not random.isdisjoint(names_in(variable))
@@ -137,15 +168,22 @@ def _of_samples(part: Term, context: Context) -> Term | None:
     """s_x^2 and s_xy are the sample variance and covariance."""
     is_square = part.op == "pow" and whole(part.args[1]) == 2
     name = part.args[0] if is_square else part
-    pattern = r"s_([a-z])()" if is_square else r"s_([a-z])([a-z])"
+    pattern = r"[sS](?:_([A-Za-z]))?()" if is_square else r"s_([a-z])([a-z])"
     if name.op != "var" or not (found := re.fullmatch(pattern, name.value)):
         return None
-    families, index = (found[1], found[2] or found[1]), var("i")
+    means = [f for f in context.ranges if context.facts.rules_for(var(f"{f}bar"))]
+    first = found[1] if found[1] not in (None, "n") else "".join(means)
+    families, index = (first, found[2] or first), var("i")
     if context.facts.rules_for(part) or not all(f in context.ranges for f in families):
         return None
-    low, high = context.ranges[found[1]]
+    low, high = context.ranges[first]
     body = mul(*(indexed(family, (index,)) - var(f"{family}bar") for family in families))
     return bind("sum", body, index, low, high) / (high - low)
+
+
+def is_kronecker(part: Term) -> bool:
+    """Say whether a term is δ_ij, or an entry of the identity matrix."""
+    return part.op == "index" and part.value in ("delta", "I", "bold(I)") and len(part.args) == 2
 
 
 def _by_definition(part: Term) -> Term | None:
@@ -155,6 +193,8 @@ def _by_definition(part: Term) -> Term | None:
         return inner.args[0] if is_undone and len(inner.args) == 1 else None
     if (part.op, part.value) == ("apply", "`inner"):
         return call("transpose", part.args[0]) * part.args[1]
+    if is_kronecker(part):
+        return call("indicator", relation(part.args[0], "=", part.args[1]))
     if part.op in TOTALS:
         return joint_total(part)
     if part.op != "density" or len(part.args[0].args) != 1:
@@ -209,12 +249,48 @@ def _named(sides: Sides, context: Context) -> Sides:
     sides = with_standard_normal(under_one_measure(sides), context)
     named = _everywhere(sides, lambda part: _named_function(part, context))
     if not context.facts.rules.get(("apply", "F")) or "distribution function" in context.subjects:
-        named = _everywhere(named, lambda part: as_distribution_function(part, sides))
+        named = _everywhere(named, lambda part: as_distribution_function(part, sides, context))
     return named
 
 
-def _by_definitions(sides: Sides, context: Context) -> Iterator[Sides]:
-    yield (named := _named(sides, context))
+def _with_entropies(sides: Sides, context: Context) -> Sides:
+    """Where the text speaks of entropy, H[x|y] is that of the variables X and Y."""
+
+    def rule(part: Term) -> Term | None:
+        is_own = part.op == "apply" and re.match(r"[HI](?:`|$)", part.value)
+        if not is_own or any(a.op != "var" or a.value not in context.variables for a in part.args):
+            return None
+        marks = "`;1" if part.value == "I" and len(part.args) == 2 else ""
+        capitals = (var(arg.value[0].upper() + arg.value[1:]) for arg in part.args)
+        return with_entropies(Term("apply", tuple(capitals), part.value + marks), ())
+
+    return _everywhere(sides, rule) if "entropy" in context.subjects else sides
+
+
+def _of_defined(part: Term, context: Context) -> Term | None:
+    """The derivative f' of a function that has been defined, or that is standard, is known."""
+    if part.op != "apply" or "'" not in part.value or len(part.args) != 1:
+        return None
+    own = fresh("t", part)
+    value = Term("apply", (own,), part.value.replace("'", ""))
+    is_known = context.facts.rules_for(value) or _named_function(value, context)
+    if not is_known or part.value[0] == "F":
+        return None
+    for _ in range(part.value.count("'")):
+        value = bind("diff", value, own, own)
+    return substitute(value, {own.value: part.args[0]})
+
+
+def _by_calculus(sides: Sides, context: Context) -> Iterator[Sides]:
+    yield from differentiated(sides, context, lambda new: _with_densities(new, context))
+    if not {"sum", "product"}.isdisjoint(sides[0].ops | sides[1].ops):
+        yield _everywhere(sides, in_closed_form)
+    yield from forms_of_sums(sides)
+    yield from forms_of_integrals(sides, context.facts)
+
+
+def _by_definitions(sides: Sides, named: Sides, context: Context) -> Iterator[Sides]:
+    yield named
     yield _everywhere(sides, _by_definition)
     yield tuple(rewrite(side, lambda part: _named_moment(part, context)) for side in sides)  # type: ignore[misc]
     yield _everywhere(sides, information_of_laws)
@@ -224,16 +300,16 @@ def _by_definitions(sides: Sides, context: Context) -> Iterator[Sides]:
     totals = [part for side in sides for part in parts(side) if part.op in TOTALS]
     dense = _everywhere(sides, lambda part: as_density(part, context, totals))
     yield dense
-    yield from differentiated(sides, context, lambda new: _with_densities(new, context))
-    if "product" in sides[0].ops | sides[1].ops or totals:
-        yield _everywhere(sides, in_closed_form)
+    yield with_runs_parted(sides)
+    yield by_linearity(sides, context)
+    yield with_group_means(sides, context)
+    if "apply" in sides[0].ops | sides[1].ops:
+        yield _everywhere(_with_entropies(sides, context), lambda part: information(part, totals))
+        yield _everywhere(sides, lambda part: _of_defined(part, context))
     if totals:
-        yield _everywhere(sides, lambda part: information(part, totals))
         yield _everywhere(sides, lambda part: weighted(part, totals))
         for each in (sides, dense):
             yield rewrite(each[0], as_expectation), rewrite(each[1], as_expectation)
-        yield from forms_of_sums(sides)
-        yield from forms_of_integrals(sides, context.facts)
     if totals or any(joint_density_of(part) for side in sides for part in parts(side)):
         yield _everywhere(sides, lambda part: _written_out(part, context))
 
@@ -248,10 +324,18 @@ def other_forms(
     sides: Sides, context: Context, is_equation: bool
 ) -> Iterator[tuple[Sides, list[Fact]]]:
     """Yield the sides with standard definitions or laws put in, and the facts that this needs."""
-    yield from ((each, []) for each in _by_definitions(sides, context))
-    yield from _by_laws(sides, context)
-    named = _named(sides, context)
-    yield from in_means(_with_densities(named, context), context, is_equation)
-    yield from of_products(named, context)
-    yield from with_first_members(named, context)
-    yield from factorised(sides, context)
+    named = sides
+    with suppress(TooHard):
+        named = _named(sides, context)
+    for forms in (
+        ((each, []) for each in _by_definitions(sides, named, context)),
+        ((each, []) for each in _by_calculus(sides, context)),
+        _by_laws(sides, context),
+        by_models(named, context),
+        in_means(_with_densities(named, context), context, is_equation),
+        of_products(named, context),
+        with_first_members(named, context),
+        factorised(sides, context),
+    ):
+        with suppress(TooHard):
+            yield from forms

@@ -51,7 +51,7 @@ def _ending_alike(sides: Sides) -> Sides:
     for total in sums:
         body, low, high = total.args
         gaps = (whole(collected(high - other.args[2])) for other in sums)
-        if count := max(gap for gap in gaps if gap is not None and gap <= _MOST_WRITTEN_OUT):
+        if count := max([0, *(gap for gap in gaps if gap and gap <= _MOST_WRITTEN_OUT)]):
             last = (body_at(total, high - step) for step in range(count))
             shorter = rebuilt(total, (body, low, collected(high - count)))
             cut[total] = where(add(shorter, *last), relation(low, "<=", high - count))

@@ -45,6 +45,7 @@ class Supports:
         self.used: list[Fact] = []
         #: The variables that are taken to be whole, and the values that a step names for each.
         self.whole: set[Term] = set()
+        self.binary: set[Term] = set()
         self.values: dict[Term, set[Term]] = {}
 
     def _law(self, subject: Term) -> tuple[Law, tuple[Term, ...]] | None:
@@ -94,9 +95,13 @@ class Supports:
         is_open = total.op == "sum" and total.args[2] == INFINITY
         is_chance = total.args[1:] == (ZERO, ONE) and total.op == "integral"
         is_chance &= subject.value.startswith("R_") or subject.value in ("P", "U")
+        # Where nothing else bounds it, a sum up to K is over all its categories.
+        is_all = total.op == "sum" and total.args[2].op == "var" and total.args[1] in (ZERO, ONE)
+        is_all &= not self.variables.is_bounded and value == var(total.value)
         for room, words, applies in (
             (value, ">= 0", True),
-            (value - 1, "> 0", is_open),
+            (value - 1, "> 0", is_open or is_all),
+            (total.args[2] - value, f"<= {total.args[2]}", is_all),
             (1 - value, "<= 1", is_chance),
         ):
             if applies and collected(slack - room) == ZERO:
@@ -116,14 +121,19 @@ class Supports:
         for subject in sorted(self.values.keys() - self.whole, key=repr):
             numbers = [value.value for value in self.values[subject] if value.op == "num"]
             law = self._law(subject) if subject not in bounded else None
-            if (subject in bounded or law) and all(number.q == 1 for number in numbers):
+            if not (law or self.variables.is_bounded) and self.values[subject] == {ZERO, ONE}:
+                self.binary.add(subject)
+            if (subject in bounded | self.binary or law) and all(
+                number.q == 1 for number in numbers
+            ):
                 self.counts(subject)
 
     def _ends(self, subject: Term) -> tuple[Term, ...]:
         if law := self._law(subject):
             return law[1]
         numbers = [value.value for value in self.values.get(subject, ()) if value.op == "num"]
-        return ZERO if numbers and min(numbers) == 0 else -INFINITY, INFINITY
+        low = ZERO if numbers and min(numbers) == 0 else -INFINITY
+        return low, ONE if subject in self.binary else INFINITY
 
     def _from(self, subject: Term, first: Term) -> Term:
         """Return the event that a whole variable is at least some value."""
@@ -133,6 +143,8 @@ class Supports:
                 self._suppose(subject, ">= 0")
             return relation(ONE, ">=")
         is_beyond = high != INFINITY and _at_least(first - high, 1)
+        if is_beyond and subject in self.binary:
+            self._suppose(subject, "<= 1")
         return relation(-ONE, ">=") if is_beyond else relation(subject, ">=", first)
 
     def rounded(self, event: Term, needs: list[Term]) -> Term:

@@ -74,6 +74,9 @@ class Unspoken(Lowering):
         match term.op:
             case "pow" if whole(args[1]) is None and not _alternates(args[0]):
                 return where(term, *positive(args[0]))
+            case "min" | "max" if any(arg.op == "mul" and "inv" in arg.ops for arg in args):
+                ratios = (arg for arg in args if arg.op == "mul" and "inv" in arg.ops)
+                return where(super().lowered(term), *(n for r in ratios for n in positive(r)))
             case "log":
                 return where(term, *positive(args[0]))
             case "gamma" | "digamma" if args[0].free:

@@ -20,6 +20,7 @@ from exact_bayes.exact.formula.spelling import GREEK_NAMES
 from exact_bayes.exact.formula.terms import (
     ONE,
     Term,
+    call,
     conjuncts,
     family_of,
     indexed,
@@ -79,13 +80,20 @@ class Variables:
         self.means = [p for p in found if p.op in MOMENTS]
         slots = [s for d in self.densities for side in d.args for s in side.args]
         given = [item for mean in self.means for item in mean.args[-1].args]
+        valued = names_in(
+            *(slot for slot in slots if not slot.value and slot.ops & RELATIONS.keys())
+        )
+        valued |= names_in(*(arg for mean in self.means for arg in mean.args[:-1]))
+        valued |= {
+            name.upper() + end for name in context.modelled for end in ("", "[]") if name in "xyz"
+        }
         self.events = {p.value for p in found if p.op == "event"}
         self.events |= {
             role_key(name).removesuffix("[]")
             for d in self.densities
             for slot in (*d.args[0].args, *d.args[1].args)
             if d.value == "P" and (name := _event_in(slot.args[0])).op in NAMES
-            if _is_capital(name.value) and role_key(name) not in context.random
+            if _is_capital(name.value) and role_key(name) not in context.random | valued
         }
         #: The small letters that stand for random variables, with the names of those.
         self.renamed: dict[str, str] = {}
@@ -93,6 +101,7 @@ class Variables:
         formulas = (*(slot.args[0] for slot in slots if not slot.value), *given)
         for each in (p for formula in formulas for p in parts(formula) if p.op in RELATIONS):
             self._choose_random(each, whole)
+        self.is_bounded = any(p.op[0] in "<>" for formula in formulas for p in parts(formula))
         self.subjects = {v for f in formulas for v in Bounds(self.random).variables(f)}
         #: The variables of its densities; and those of them that a sum runs over.
         self.dense, self.summed = set[Term](), set[Term]()
@@ -180,6 +189,17 @@ class Variables:
         if name.op not in NAMES or (family_of(name) or name.value) not in self.events:
             return None
         return negation(_holds(name)) if is_negated else _holds(name)
+
+    def given_variables(self, density: Term) -> tuple[list[Term], Term] | None:
+        """Return the events of a probability that is given only random variables, and those."""
+        subjects, given = (side.args for side in density.args)
+        names = [slot.args[0] for slot in given]
+        is_own = all(
+            n.op in NAMES and _is_capital(n.value) and not self._named_event(n) for n in names
+        )
+        if not (names and is_own) or any(slot.value for slot in subjects):
+            return None
+        return [self.of_event(slot.args[0]) for slot in subjects], call("tuple", *names)
 
     def is_of_events(self, density: Term) -> bool:
         """Say whether a density is the probability of events."""

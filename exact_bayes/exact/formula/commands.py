@@ -29,7 +29,7 @@ _SPELT = _table(
         "=>": """to rightarrow Rightarrow implies Longrightarrow longrightarrow supset therefore""",
         "<=>": "iff leftrightarrow Leftrightarrow Longleftrightarrow longleftrightarrow",
         "⊥": "perp bot indep Perp independent",
-        "⊨": "models vDash vdash",
+        "⊨": "models vDash vdash subset subseteq",
         "∈": "in",
         "∞": "infty",
         "∅": "emptyset varnothing",

@@ -129,7 +129,13 @@ class Constructs(NameRules):
 
     def _derivative(self, first: Token, variables: list[Node]) -> Node:
         """Read what an operator differentiates: all up to the next + or -."""
-        factors = factors_of(self.product())
+        if self.printed and self.peek().type == "TIMES":
+            self.pop()
+        body = self.product()
+        if body.kind == "between" and not body.bracketed and len(body.children) == 3:
+            slope = self.node("derivative", (first, body.children[0], *variables))
+            return replace(body, children=(slope, *body.children[1:]), start=first.start)
+        factors = factors_of(body)
         whole = self.node("derivative", (first, self.times(factors), *variables))
         if not (self.printed and factors[1:]):
             return whole

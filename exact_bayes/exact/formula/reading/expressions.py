@@ -146,8 +146,10 @@ class Expressions(Names):
                 return self._reciprocal(children[0])
             case "pow":
                 return self._power(*children)
-            case "transpose" | "prime":
+            case "transpose":
                 return call("transpose", self.term(children[0]))
+            case "prime":
+                return self.primed(children[0])
             case "unclear":
                 return self.term(children[self.chooses_other(self.notation_of(node), node.value)])
             case "call":
@@ -177,6 +179,10 @@ class Expressions(Names):
             case "dots":
                 raise node.error("the pattern of this ellipsis is not plain. Write a sum.")
         raise node.error(f"a number or an expression is needed here, not {node.text!r}.")
+
+    def primed(self, base: Node) -> Term:
+        """Return what a prime after a bracket makes of it."""
+        return call("transpose", self.term(base))
 
     def notation_of(self, node: Node) -> str:
         """Return what the unclear texts that are to be read the same way have in common."""

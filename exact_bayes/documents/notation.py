@@ -138,6 +138,7 @@ def notation_of(
     )
     trees = [tree for formula in said for tree in formula.trees]
     survey.take([*given, *trees])
+    survey.subjects = subjects(" ".join(part.words for part in everything))
     scope = DocumentScope(survey=survey)
     powered = {n.children[0].value for tree in trees for n in tree.walk() if n.kind == "pow"}
     logs = (n for tree in trees for n in tree.walk() if (n.kind, n.value) == ("call", "log"))
@@ -166,7 +167,7 @@ def notation_of(
     has_laws = any("follows" in term.ops for term in terms)
     is_constrained = has_laws or any(constrains_chance(part.words) for part in everything)
     context = Context(facts, scope.declared, evidence, _random_names(terms, scope), is_constrained)
-    context.subjects = subjects(" ".join(part.words for part in everything))
+    context.subjects = survey.subjects
     if any(part == Term("law", (ZERO, ONE), "N") for term in terms for part in parts(term)):
         context.subjects |= {"normal", "standard normal"}
     context.ranges = ranges

@@ -101,6 +101,8 @@ _SUBJECTS = dict.fromkeys(
     "partition": r"partition|total probability|exclusive and exhaustive",
     "sample": r"\bi\.?i\.?d\b|random sample|(?<!not )(?<!conditionally )(?<!linearly )independent",
     "continuous": "continuous (?:random|distribution|r\\.?v)",
+    "energy": r"\benergy|error function|sum.of.squares error",
+    "markov": "markov (?:chain|property|process)",
     "normal": "normal|gaussian|central limit",
     "sigmoid": "sigmoid|logistic function",
     "complex": r"haracteristic function|imaginary|complex (?:number|conjugate|root|valued)|Fourier",

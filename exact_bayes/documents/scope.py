@@ -29,6 +29,8 @@ class DocumentSurvey(Survey):
     #: Whether a prime is seen to transpose, and pi to be the constant.
     primes_transpose: bool = False
     has_pi: bool = False
+    #: What the prose is about.
+    subjects: frozenset[str] = frozenset()
     #: The orders in which each function is seen to take the same names.
     orders: dict[tuple[str, frozenset[str]], set[tuple[str, ...]]] = field(default_factory=dict)
 
@@ -294,6 +296,14 @@ class DocumentScope(Scope):
             return None
         return [bind(op, terms[0], fresh("k", *terms), *last.args[1:])]
 
+    def elided(self, op: str, terms: list[Term], gaps: list[int]) -> list[Term]:
+        """An ellipsis with no plain pattern is an unknown function of the terms around it."""
+        terms = list(terms)
+        for gap in reversed(gaps if terms else ()):
+            around = terms[max(0, gap - 1 - (gap == len(terms))) : gap + 1]
+            terms.insert(gap, Term("apply", tuple(around), f"`{op} elided"))
+        return terms
+
     def end_of_range(self, node: Node) -> Term:
         """An end such as (∞ - μ)/σ is infinite, with the sign that it has for positive names."""
         term = self.term(node)
@@ -340,8 +350,18 @@ class DocumentScope(Scope):
             return list(applied.children)
         return super().parted(node)
 
+    def _is_energy(self, node: Node) -> bool:
+        """Where the text speaks of an error function or an energy, E(w) is no mean."""
+        name = head_of(node).name
+        is_plain = name and name.base == "E" and not name.style and node.value == "("
+        items = node.children[1].items
+        is_small = all(item.name and item.name.base[0].islower() for item in items)
+        return bool(is_plain) and is_small and "energy" in self.survey.subjects
+
     def about_chance(self, node: Node) -> Term | None:
         """A function that is seen with its arguments in two orders is no density."""
+        if node.kind == "apply" and self._is_energy(node):
+            return None
         if node.kind == "apply" and head_of(node).value == "q":
             names = frozenset(item.value for item in node.children[1].items)
             if len(self.survey.orders.get(("q", names), ())) > 1:

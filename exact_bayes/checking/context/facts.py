@@ -122,7 +122,11 @@ def _match(pattern: Term, term: Term, variables: frozenset[str], found: dict[str
 
 def _at_values(right: Term, values: dict[str, Term]) -> Term | None:
     """Put values in a formula. m(x) = E(Y | X = x) gives m(X) = E(Y | X); no mean may capture X."""
-    random = {x: v for x, v in values.items() if any(name[0].isupper() for name in names_in(v))}
+    random = {
+        x: v
+        for x, v in values.items()
+        if v != var(x) and any(name[0].isupper() for name in names_in(v))
+    }
     if not random or (right.ops.isdisjoint(MOMENTS) and "density" not in right.ops):
         return substitute(right, values)
     given = {relation(v, "=", var(x)): v for x, v in random.items()}

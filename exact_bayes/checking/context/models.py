@@ -89,7 +89,7 @@ def question_in(part: Term) -> Question | None:
     else:
         slots, others = (side.args for side in part.args)
         found = _given([(slot.value, slot.args[0]) for slot in others])
-        if len(slots) != 1 or found is None or slots[0].value == "...":
+        if len(slots) != 1 or found is None or slots[0].args[0].op == "label":
             return None
         value, given = slots[0].args[0], found
         own = var(slots[0].value.removesuffix("[]") or "?")
@@ -167,7 +167,7 @@ class Models:
         usable = (
             r for r in rules if r.left.op in ("apply", "density") and self.context.may_use(r.fact)
         )
-        for rule in reversed(sorted(usable, key=lambda rule: rule.fact.time)):
+        for rule in sorted(usable, key=lambda rule: rule.fact.time)[::-1]:
             own = question_in(rule.left) if rule.right.op != "follows" else None
             if not own or own.variable != asked.variable or _root(own.value).op not in NAMES:
                 continue
@@ -187,7 +187,7 @@ class Models:
         return None
 
     def density(self, asked: Question, is_event: bool = False) -> Term | None:
-        """Return the density that is asked for. Only a discrete law gives an event's probability."""
+        """Return the density that is asked for. Only a discrete law gives that of an event."""
         if found := self._defined(asked):
             return found
         law = self.law_of(asked.variable, asked.indices, asked.given)

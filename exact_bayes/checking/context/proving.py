@@ -197,13 +197,23 @@ class _Unfoldings:
         self.seen = {(claim.left, claim.right)}
         #: The names that the last claim's sides were found to differ in, if that is known.
         self.differing: frozenset[str] | None = None
+        #: The names that a premise about moments may bring in.
+        stated = (fact.formula for fact in context.facts.statements)
+        has_means = not MOMENTS.isdisjoint(claim.left.ops | claim.right.ops)
+        self.parameters = names_in(
+            *(
+                f.args[1]
+                for f in stated
+                if has_means and (f.op == "follows" or (f.op == "=" and f.args[0].op in MOMENTS))
+            )
+        )
 
     def __iter__(self) -> Iterator[tuple[Claim, list[Rule]]]:
         for _ in range(_MOST_UNFOLDINGS):
             if not self.queue:
                 return
             cost, _, claim, used, stuck = heapq.heappop(self.queue)
-            lone = names_in(claim.left) ^ names_in(claim.right)
+            lone = (names_in(claim.left) ^ names_in(claim.right)) - self.parameters
             self.differing = None
             # A name that did not cancel on one side cannot, until a rule brings it in or out.
             if not (stuck := stuck & lone):
@@ -221,7 +231,8 @@ class _Unfoldings:
                 heapq.heappush(self.queue, (cost + 0.9, next(self.order), new, rules, frozenset()))
         for part, rules in context.facts.rules_in(claim.left, claim.right):
             own = names_in(part)
-            if self.differing is not None and own and own.isdisjoint(self.differing):
+            brought = names_in(rules[0].right) if part.op == "apply" else frozenset()
+            if self.differing is not None and own and self.differing.isdisjoint(own | brought):
                 continue
             for rank, rule in enumerate(
                 r for r in rules if context.may_use(r.fact) and r not in used

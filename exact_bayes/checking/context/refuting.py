@@ -249,6 +249,8 @@ def _obstacle(claim: Claim, used: list[Fact], context: Context, is_matched: bool
             return f"`{name}`, which may be orthogonal"
         if part.op == "var" and "transpose" in ops and _PROJECTION.fullmatch(name := str(part)):
             return f"`{name}`, which may be a projection"
+        if part.op == "apply" and part.value.endswith(" elided"):
+            return "what its ellipsis leaves out"
         if is_kronecker(part):
             return f"`{part}`, which may be Kronecker's delta"
         if (part.op, part.value) == ("law", "N") and part.args[1:] == (var("sigma"),):

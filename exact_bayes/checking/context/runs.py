@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import re
 
-from exact_bayes.checking.context.forms import Sides
-from exact_bayes.checking.language.calculus import collected
+from exact_bayes.checking.context.forms import Context, Sides
+from exact_bayes.checking.language.calculus import collected, expand
 from exact_bayes.checking.language.notation import everywhere
 from exact_bayes.exact.formula.terms import (
+    ZERO,
     Term,
     call,
     family_of,
@@ -101,3 +102,43 @@ def with_runs_parted(sides: Sides) -> Sides:
         )
 
     return everywhere(sides[0], rule), everywhere(sides[1], rule)
+
+
+def with_markov_property(sides: Sides, context: Context) -> Sides:
+    """In a text about Markov chains, only the latest state that a later one is given counts.
+
+    The names in an index are taken to be positive.
+    """
+
+    def time(slot: Term) -> tuple[str, Term] | None:
+        event = slot.args[0]
+        found = _member(call("slot", event.args[0])) if event.op == "=" else None
+        return (found[0], found[1]) if found and found[1] == found[2] else None
+
+    def is_before(first: Term, second: Term) -> bool:
+        pieces = expand(second - first, lambda part: bool(part.free)).values()
+        return (
+            all(c.op == "num" and c.value >= 0 for c in pieces)
+            and collected(second - first) != ZERO
+        )
+
+    def rule(part: Term) -> Term | None:
+        if part.op != "density" or not part.args[1].args[1:]:
+            return None
+        later, given = ([time(s) for s in side.args if s.value != "..."] for side in part.args)
+        times = [each for each in (*later, *given) if each]
+        if len(times) < len(later) + len(given) or len({family for family, _ in times}) > 1:
+            return None
+        for slot in part.args[1].args:
+            now = time(slot) if slot.value != "..." else None
+            others = (each[1] for each in given if each and each != now)
+            if (
+                now
+                and all(is_before(t, now[1]) for t in others)
+                and all(is_before(now[1], t) for _, t in times[: len(later)])
+            ):
+                return Term(part.op, (part.args[0], call("tuple", slot)), part.value)
+        return None
+
+    is_markov = "markov" in context.subjects and "density" in sides[0].ops | sides[1].ops
+    return (everywhere(sides[0], rule), everywhere(sides[1], rule)) if is_markov else sides

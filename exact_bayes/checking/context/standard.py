@@ -24,7 +24,7 @@ from exact_bayes.checking.context.masses import in_means
 from exact_bayes.checking.context.members import of_products, with_first_members, with_group_means
 from exact_bayes.checking.context.models import by_models
 from exact_bayes.checking.context.moments import by_linearity
-from exact_bayes.checking.context.runs import with_runs_parted
+from exact_bayes.checking.context.runs import with_markov_property, with_runs_parted
 from exact_bayes.checking.context.series import in_closed_form
 from exact_bayes.checking.context.sums import forms_of_sums
 from exact_bayes.checking.language.densities import formula_of, information_of_laws
@@ -301,6 +301,7 @@ def _by_definitions(sides: Sides, named: Sides, context: Context) -> Iterator[Si
     dense = _everywhere(sides, lambda part: as_density(part, context, totals))
     yield dense
     yield with_runs_parted(sides)
+    yield with_markov_property(sides, context)
     yield by_linearity(sides, context)
     yield with_group_means(sides, context)
     if "apply" in sides[0].ops | sides[1].ops:

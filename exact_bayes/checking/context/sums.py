@@ -163,10 +163,25 @@ def _over_pairs(sides: Sides) -> Sides:
     return add(left, *gaps), right
 
 
+def over_the_sample(sides: Sides) -> Sides:
+    """A sum or a product over i, with no range, runs as the step's others do, or else to its n."""
+    found = list(parts(call("tuple", *sides)))
+    ranges = {p.args[1:] for p in found if p.op in ("sum", "product") and p.value[0] == "i"}
+    sizes = {"n", "N", "m"} & (sides[0].free | sides[1].free)
+    ranges = ranges or {(ONE, var(size)) for size in ({"n"} & sizes or sizes)}
+
+    def rule(part: Term) -> Term | None:
+        is_bare = part.op in ("sum_over", "product_over") and part.args[1] == Term("label", (), "i")
+        return Term(part.op[:-5], (part.args[0], *min(ranges)), part.value) if is_bare else None
+
+    return (everywhere(sides[0], rule), everywhere(sides[1], rule)) if len(ranges) == 1 else sides
+
+
 def forms_of_sums(sides: Sides) -> Iterator[Sides]:
     """Yield the sides with their sums rearranged in each of these ways."""
-    if {"sum", "sum_over"}.isdisjoint(sides[0].ops | sides[1].ops):
+    if {"sum", "sum_over", "product_over"}.isdisjoint(sides[0].ops | sides[1].ops):
         return
+    yield over_the_sample(sides)
     yield from _aligned(sides)
     yield _joined(sides)
     yield _reversed(sides)

@@ -282,6 +282,21 @@ class _Shapes:
 
         return build
 
+    def slope(self, term: Term) -> _Shaped:
+        """An unknown derivative has the shape of its variable, or else of its body."""
+        of, by = (self.visit(arg)[0] for arg in term.args)
+        shape = (
+            by
+            if self.is_number(of)
+            else of
+            if self.is_number(by)
+            else (self.unknown(), self.unknown())
+        )
+        build = self.any_arguments(term)
+        if shape is None or self.is_number(shape):
+            return None, build
+        return shape, lambda: Term("matapply", (build(),), self.shaped("", shape))
+
     def probed(self, term: Term) -> Callable[[], Term]:
         """Weigh one entry of a grid by a general number, or a block by general vectors too."""
         shape, entry = self.visit(term.args[0])
@@ -342,6 +357,8 @@ class _Shapes:
                 return self.of_matrix(term)
             case "pdf":
                 return self.normal_density(term)
+            case "apply" if term.value == "`d":
+                return self.slope(term)
             case "apply" | "tuple" | "law" | "follows" | "independent" | "sample" | "entropy":
                 return None, self.any_arguments(term)
             case "probe":

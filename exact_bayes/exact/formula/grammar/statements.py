@@ -124,7 +124,9 @@ class Statements(Arithmetic):
                 while sign := self.takes("RELATION"):
                     signs.append(sign.value)
                     sides.append(self.sum())
-                return self.node("chain", sides, " ".join(signs))
+                chain = self.node("chain", sides, " ".join(signs))
+                is_given = self.printed and self.next_type() == "TILDE"  # as in Y | X = x ~ Law
+                return self._follows(chain, self.pop()) if is_given else chain
             case "IN" | "NOT":
                 return self._membership(left)
             case "TYPE" | "FILLER":

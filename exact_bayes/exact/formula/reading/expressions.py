@@ -224,14 +224,19 @@ class Expressions(Names):
             op, is_endless = "sum" if is_sum else "product", gaps[1:] == [len(terms)]
             series = written_as_series(op, terms[: gaps[0]], terms[gaps[0] :], is_endless)
             series = series or self.repeated(op, terms)
-            if gaps[1 + is_endless :] or not series:
+            if series and not gaps[1 + is_endless :]:
+                terms = self.last_series = series
+            elif not (terms := self.elided(op, terms, gaps)):
                 raise node.error(f"the pattern of this ellipsis is not plain. Write a {op}.")
-            terms = self.last_series = series
         return add(*terms) if is_sum else mul(*terms)
 
     def repeated(self, op: str, terms: list[Term]) -> list[Term] | None:
         """Return a + ... + a as a series, if something shows how many terms it has."""
         return None
+
+    def elided(self, op: str, terms: list[Term], gaps: list[int]) -> list[Term]:
+        """Return terms with what stands for each ellipsis that has no plain pattern, or none."""
+        return []
 
     def _reciprocal(self, divisor: Node) -> Term:
         first, *rest = [divisor] if divisor.bracketed else self.parted(divisor)

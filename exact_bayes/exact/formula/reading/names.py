@@ -51,7 +51,7 @@ class Meaning:
 def role_key(term: Term) -> str:
     """Return the name under which a variable is declared. The members of a family share one."""
     family = family_of(term)
-    return f"{family}[]" if family else term.value.partition("`")[0]
+    return f"{family}[]" if family else term.value.partition("`")[0] or term.value
 
 
 @dataclass

@@ -1,6 +1,7 @@
 """No modules import each other in a circle, and no package reads another's private names."""
 
 import ast
+from collections import Counter
 
 import exact_bayes
 from exact_bayes.fbst import NAMED_TESTS
@@ -56,3 +57,9 @@ def test_every_test_marked_as_named_is_offered():
         if "named_test" in map(ast.unparse, getattr(node, "decorator_list", ()))
     }
     assert marked == set(NAMED_TESTS) <= set(exact_bayes.__all__)
+
+
+def test_each_type_name_has_one_meaning():
+    nodes = (node for tree in modules().values() for node in tree.body)
+    names = Counter(node.name for node in nodes if isinstance(node, ast.ClassDef))
+    assert not [name for name, count in names.items() if count > 1 and not name.startswith("_")]

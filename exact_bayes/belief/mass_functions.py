@@ -157,12 +157,24 @@ class MassFunction(FrozenMapping):
         return hash(frozenset(self.items()))
 
     def belief(self, statement: Proposition) -> sp.Expr:
-        """Return the mass of the sets that imply a statement."""
+        """Return the mass of the sets that imply a statement.
+
+        Parameters
+        ----------
+        statement
+            A world, a set of worlds, or a function that says whether a world meets it.
+        """
         outside = ~self._bits(statement)
         return self._share(sum(w for bits, w in self._weights.items() if not bits & outside))
 
     def plausibility(self, statement: Proposition) -> sp.Expr:
-        """Return the mass of the sets that allow a statement: 1 less the belief in its negation."""
+        """Return the mass of the sets that allow a statement: 1 less the belief in its negation.
+
+        Parameters
+        ----------
+        statement
+            A world, a set of worlds, or a function that says whether a world meets it.
+        """
         inside = self._bits(statement)
         return self._share(sum(w for bits, w in self._weights.items() if bits & inside))
 
@@ -196,19 +208,37 @@ class MassFunction(FrozenMapping):
         return self._of(frame=frame, _weights=weights, _declared=self._declared or other._declared)
 
     def combine(self, *others: "MassFunction") -> "MassFunction":
-        """Return the combination with independent evidence, by Dempster's rule."""
+        """Return the combination with independent evidence, by Dempster's rule.
+
+        Parameters
+        ----------
+        *others
+            The mass functions of further sources.
+        """
         joint = self
         for other in others:
             joint &= other
         return joint
 
     def conflict(self, other: "MassFunction") -> sp.Expr:
-        """Return the mass on contradictions, which Dempster's rule discards."""
+        """Return the mass on contradictions, which Dempster's rule discards.
+
+        Parameters
+        ----------
+        other
+            The mass function of a second source.
+        """
         weights = self._joint(other)[1]
         return self._share(weights.get(0, 0), self._total * other._total)
 
     def given(self, statement: Proposition) -> "MassFunction":
-        """Return the combination with the certainty that a statement is true."""
+        """Return the combination with the certainty that a statement is true.
+
+        Parameters
+        ----------
+        statement
+            A world, a set of worlds, or a function that says whether a world meets it.
+        """
         bits = self._bits(statement)
         if not any(bits & focal for focal in self._weights):
             raise InputError(

@@ -79,16 +79,34 @@ class SupportFunction(FrozenMapping):
         return self.structure._total(values[world] for world in worlds_of(statement, values))
 
     def rejects(self, statement: Proposition) -> bool:
-        """Say whether a statement has the null support."""
+        """Say whether a statement has the null support.
+
+        Parameters
+        ----------
+        statement
+            A world, a set of worlds, or a function that says whether a world meets it.
+        """
         return same(self(statement), self.structure.null)
 
     def accepts(self, statement: Proposition) -> bool:
-        """Say whether a statement's negation is rejected, which is more than full support."""
+        """Say whether a statement's negation is rejected, which is more than full support.
+
+        Parameters
+        ----------
+        statement
+            A world, a set of worlds, or a function that says whether a world meets it.
+        """
         holds = set(worlds_of(statement, self._values))
         return self.rejects([world for world in self if world not in holds])
 
     def given(self, statement: Proposition) -> "SupportFunction":
-        """Return the support function conditioned on a statement that it does not reject."""
+        """Return the support function conditioned on a statement that it does not reject.
+
+        Parameters
+        ----------
+        statement
+            A world, a set of worlds, or a function that says whether a world meets it.
+        """
         structure, worlds = self.structure, worlds_of(statement, self._values)
         total = self(worlds)
         if same(total, structure.null):
@@ -101,6 +119,11 @@ class SupportFunction(FrozenMapping):
 
     def unscale(self, conditionals: Data) -> "SupportFunction":
         """Return the joint support of pairs (world, case), from the cases' supports in each world.
+
+        Parameters
+        ----------
+        conditionals
+            For each world, the support of each case.
 
         Examples
         --------

@@ -261,6 +261,8 @@ class Session(Scope):
                 yield f"{name} is read as one symbol; for the product, write {'*'.join(name)}"
         for part in parts(claim, closed=True):
             if part.op in ("sum", "product") and outcome.point:
+                if any("P" in bound.ops for bound in part.args[1:]):
+                    continue
                 with suppress(TooHard):
                     length = outcome.point.put_into(part.args[2] - part.args[1])
                     if length.op == "num" and length.value < -1:

@@ -111,6 +111,11 @@ class Projection(FrozenMapping):
     def subs(self, *values: Any, **named: Any) -> Projection:
         """Put values in for symbols, by name, and solve again. See `Split.subs`.
 
+        Parameters
+        ----------
+        *values, **named
+            As for `Split.subs`.
+
         Examples
         --------
         >>> min_cross_entropy([0.2, 0.2, 0.6], "P(0 or 1) = q").subs(q=0.8)[0]

@@ -264,6 +264,11 @@ class Split(HypothesisWeights):
     def distance_at(self, fractions: Number | Data) -> Expr:
         """Return the distance at other fractions. For two components, one number is the first's.
 
+        Parameters
+        ----------
+        fractions
+            One for each component, by label or in order.
+
         Examples
         --------
         >>> solve_split(0.2, [0.9, 0.1]).distance_at([0.5, 0.5])

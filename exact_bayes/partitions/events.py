@@ -69,18 +69,40 @@ class Event:
 
     @staticmethod
     def outcome(time: int, outcome: Hashable) -> Event:
-        """Return the event that observation number `time` is `outcome`."""
+        """Return the event that observation number `time` is `outcome`.
+
+        Parameters
+        ----------
+        time
+            The observation's number, from 1.
+        outcome
+            One of the partition's outcomes.
+        """
         return Event(Observed(_time(time), outcome))
 
     @staticmethod
     def sequence(data: Hashable | Data, start: int = 1) -> Event:
-        """Return the event that the observations from time `start` on begin with `data`."""
+        """Return the event that the observations from time `start` on begin with `data`.
+
+        Parameters
+        ----------
+        data
+            Outcomes, in order.
+        start
+            The time of the first, from 1.
+        """
         kept = tuple(sequence(data, "the sequence")) if is_collection(data) else data
         return Event(ObservedFrom(_time(start), kept))
 
     @staticmethod
     def hypothesis(name: Hashable) -> Event:
-        """Return the event that a present or former hypothesis is true."""
+        """Return the event that a present or former hypothesis is true.
+
+        Parameters
+        ----------
+        name
+            Its name in the partition.
+        """
         return Event(IsTrue(name))
 
     def _join(self, kind: str, other: object) -> Event:

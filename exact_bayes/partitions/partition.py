@@ -160,6 +160,13 @@ class Partition(BasePartition):
     def members(self, name: Hashable | Event) -> list[Hashable]:
         """Return the present hypotheses that make up a present or former one, or a formula of them.
 
+        Parameters
+        ----------
+        name
+            A hypothesis's name, an `Event`, or a formula such as 'a or b'.
+
+        Examples
+        --------
         >>> Partition({"coin": 0.5}).split("coin", {"low": 0.2, "high": 0.6}).members("coin")
         [('coin', 'low'), ('coin', 'high')]
         """
@@ -234,6 +241,13 @@ class Partition(BasePartition):
     def update(self, data: Hashable | Data = None, *, counts: Data | None = None) -> Partition:
         """Condition on observations: a string, list, array or Series of them, or `counts=`.
 
+        Parameters
+        ----------
+        data
+            One outcome, or several in order.
+        counts
+            How often each outcome was seen, where the order does not matter.
+
         Examples
         --------
         >>> Partition({"untreated": 0.4, "treated": 0.2}).update(counts={1: 5})["treated"]
@@ -256,6 +270,11 @@ class Partition(BasePartition):
         """Return the probability that an outcome, or a whole sequence, comes next.
 
         With no argument, return the probability of each outcome.
+
+        Parameters
+        ----------
+        data
+            One outcome, or several in order.
 
         Examples
         --------
@@ -290,6 +309,13 @@ class Partition(BasePartition):
 
         In a formula, `Q3 = 1` says that observation 3 is 1. Those already seen are certain.
 
+        Parameters
+        ----------
+        event
+            What is asked about.
+        given
+            A condition, in any of the same forms.
+
         Examples
         --------
         >>> herd = Partition({"untreated": 0.4, "treated": 0.2})
@@ -310,6 +336,11 @@ class Partition(BasePartition):
 
         Each step is some observations, or a function that changes the partition. With no steps,
         the table runs over this partition's whole past, across its changes.
+
+        Parameters
+        ----------
+        *steps
+            Observations and changes, in order.
 
         Examples
         --------
@@ -493,6 +524,13 @@ class Partition(BasePartition):
         Each frequency is split over the chains that have it, all at distance 0. The result prints
         the prior that is chosen over them. `name` is needed only if there are several continua.
 
+        Parameters
+        ----------
+        name
+            The continuum to change.
+
+        Examples
+        --------
         >>> chains = Partition.carnap(2).to_markov().update("0101010101")
         >>> round(float(chains.predict(0)), 3)
         0.83
@@ -507,7 +545,13 @@ class Partition(BasePartition):
         variables: Data | None = None,
         given: Given | None = None,
     ) -> Partition:
-        """Return the nearest partition that meets the constraints. See `min_cross_entropy`."""
+        """Return the nearest partition that meets the constraints. See `min_cross_entropy`.
+
+        Parameters
+        ----------
+        *constraints, events, variables, given
+            As for `min_cross_entropy`.
+        """
         hypotheses = self._state.settled()
         projection = project(
             {name: h.prior for name, h in zip(self, hypotheses, strict=True)},
@@ -528,6 +572,11 @@ class Partition(BasePartition):
 
     def subs(self, *values: Any, **named: Any) -> Partition:
         """Put values in for symbols, by name, here and in the whole past. See `Split.subs`.
+
+        Parameters
+        ----------
+        *values, **named
+            As for `Split.subs`.
 
         Examples
         --------

@@ -108,7 +108,9 @@ class Trace(Frozen, Displayed, Sequence["Partition"]):
         fit in memory, the long ones are given to 15 digits.
         """
         width = len(self._names) + len(self._rows[-1].outcomes)
-        fits = 2 * sum(row._state.bits for row in self._rows) * width <= MAX_TOTAL_BITS
+        step = 1 + len(self) // 100  # each row that is measured stands for those just before it
+        bits = step * sum(row._state.bits for row in self._rows[::-step])
+        fits = 2 * bits * width <= MAX_TOTAL_BITS
         longest = math.inf if fits else _MOST_BITS_SHOWN_EXACTLY
         rounded = partial(to_float, digits=DEFAULT_DIGITS)
         return self._cells(range(len(self)), names, outcomes, longest, rounded)
@@ -143,7 +145,7 @@ class Trace(Frozen, Displayed, Sequence["Partition"]):
                 state = replace(state)  # a copy, so that the weights it works out are not kept
             known = [q for q in outcomes if q < len(state.outcomes)]
             later = [None] * (len(outcomes) - len(known))
-            if state.bits > longest and state.is_rational:
+            if longest < math.inf and state.bits > longest and state.is_rational:
                 follows = running is not None and running.state.time + 1 == state.time
                 running = _Running(state, running if follows else None)
                 yield running.cells(names, known, rounded) + later

@@ -152,3 +152,16 @@ def test_a_complex_root_has_no_sign():
     root = sp.CRootOf(y**5 - y - 1, 1)
     assert not root.is_real
     assert eb.check(sp.Lt(root, 0, evaluate=False)).status == "undecided"
+
+
+@pytest.mark.parametrize(
+    ("claim", "given"),
+    [(r"p(\det(A)) < 0", "A matrix"), ("x_{n^T} = X", "n matrix"), ("sum(i, i, 1, P(C)) = 2", ())],
+)
+def test_a_term_in_an_odd_place_gets_a_verdict(claim, given):
+    assert eb.check(claim, given, timeout=0.2).status in ("refuted", "undecided")
+
+
+def test_an_explicit_matrix_is_no_target():
+    with refused(InputError, "Ask for each entry"):
+        eb.derive(SQUARE)

@@ -12,7 +12,7 @@ from exact_bayes.exact.formula.symbolic import to_sympy
 from exact_bayes.exact.formula.terms import Term
 from exact_bayes.exact.formula.values import Undefined
 from exact_bayes.exact.precision import working
-from exact_bayes.exact.sign import sign
+from exact_bayes.exact.sign import compare
 
 
 def _by_balls(term: Term, bits: int, budget: Budget) -> int | None:
@@ -36,5 +36,5 @@ def constant_sign(term: Term, budget: Budget) -> int | None:
         return None
     with suppress(TooHard, ExactBayesError):
         budget.require_room()
-        return sign(to_sympy(term))
+        return compare(to_sympy(term))
     return None

@@ -15,9 +15,15 @@ from exact_bayes.checking.language.evaluate import Evaluator, Point
 from exact_bayes.exact.formula.terms import Term
 from exact_bayes.exact.formula.values import Undefined
 from exact_bayes.exact.precision import working
+from exact_bayes.exact.sign import compare
 
 _SIDE_QUESTION_SECONDS = 0.1
 _Signs = frozenset[int]
+
+
+def _known_signs(value: fmpq) -> _Signs:
+    side = compare(value)
+    return ANY_SIGN if side is None else frozenset({side})
 
 
 def _product_signs(factors: Iterable[tuple[_Signs, int]]) -> _Signs:
@@ -32,7 +38,7 @@ def _signs_of_terms(poly: Poly, own: dict[int, _Signs]) -> _Signs:
     """Return the signs that a polynomial may have, judging by those of its terms."""
     terms = [
         _product_signs(
-            [(frozenset({1 if c > 0 else -1}), 1)]
+            [(_known_signs(c), 1)]
             + [(signs, int(powers[atom])) for atom, signs in own.items() if powers[atom]]
         )
         for powers, c in poly.terms()
@@ -105,7 +111,7 @@ class Constraints:
                 continue
             content, factors = self.ring.split(ratio)
             known = [(self._factor_signs(factor), count) for factor, count in factors]
-            known.append((frozenset({(content > 0) - (content < 0)}), 1))
+            known.append((_known_signs(content), 1))
             for place, (factor, count) in enumerate(factors):
                 others = known[:place] + known[place + 1 :]
                 self._signs[str(factor)] = frozenset(
@@ -127,9 +133,8 @@ class Constraints:
         if self.is_generic(factor):
             signs -= {0}
         if not any(self.ring.terms[atom].free for atom in used):
-            value = self.enclosure(self.ring.term(factor))
-            if value > 0 or value < 0:
-                signs = self._signs[key] = frozenset({1 if value > 0 else -1})
+            if side := compare(self.enclosure(self.ring.term(factor))):
+                signs = self._signs[key] = frozenset({side})
             return signs
         if len(factor) == 1:
             return signs
@@ -181,11 +186,11 @@ class Constraints:
         """Return the signs that a ratio may have, judging by its factors alone."""
         ratio = self.ring.reduce(ratio)
         if (value := ratio.rational) is not None:
-            return frozenset({(value > 0) - (value < 0)})
+            return _known_signs(value)
         self._learn()
         content, factors = self.ring.split(ratio)
         known = [(self._factor_signs(factor), count) for factor, count in factors]
-        return _product_signs([*known, (frozenset({1 if content > 0 else -1}), 1)])
+        return _product_signs([*known, (_known_signs(content), 1)])
 
     def is_whole(self, ratio: Ratio) -> bool:
         """Say whether a polynomial in integer atoms takes whole values only, as n(n + 1)/2 does."""

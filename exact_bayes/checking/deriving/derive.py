@@ -10,7 +10,7 @@ from typing import Any
 import sympy as sp
 
 from exact_bayes.checking.budget import Budget, OutOfTime, TooHard
-from exact_bayes.checking.claims import as_list
+from exact_bayes.checking.claims import Assertions, as_list
 from exact_bayes.checking.derivation import check_derivation
 from exact_bayes.checking.deriving import steps, vectors
 from exact_bayes.checking.deriving.bounds import End, ends_of
@@ -181,7 +181,9 @@ def _hints(question: Question) -> Iterable[str]:
             yield "the laws do not fix the joint one; say what is independent, as in z ⊥ y | theta"
 
 
-def derive(target: Any, given: Any = (), *, timeout: float = DEFAULT_SECONDS) -> Derived:
+def derive(
+    target: str | sp.Expr, given: Assertions = (), *, timeout: float = DEFAULT_SECONDS
+) -> Derived:
     """Find the closed form of a probability, a moment, a posterior or any other term.
 
     Parameters

@@ -11,7 +11,7 @@ import sympy as sp
 from exact_bayes.checking.deriving.forms import Plain
 from exact_bayes.checking.deriving.question import Question
 from exact_bayes.checking.language.evidence import Evidence
-from exact_bayes.checking.language.gaussians import LinearModel
+from exact_bayes.checking.language.gaussians import LinearGaussian
 from exact_bayes.checking.language.notation import everywhere
 from exact_bayes.exact.formula.operator import Sort, stem_of
 from exact_bayes.exact.formula.operators.matrices import Size, shape_of
@@ -59,7 +59,7 @@ def closed_form(question: Question) -> Term | None:
     session = question.session
     evidence = Evidence(session.declared, session.survey.numbers | session.survey.counters)
     evidence.take(session.premises)
-    model = LinearModel.of(session.premises, evidence, session.sizes)
+    model = LinearGaussian.of(session.premises, evidence, session.sizes)
     return model.closed(question.target) if model else None
 
 

@@ -136,7 +136,8 @@ class Blocks:
         values = list(map(self.value, formula.args)) if formula.op == "=" else []
         if not any(isinstance(value, list) for value in values):
             plain = self.value(formula)
-            assert isinstance(plain, Term)
+            if not isinstance(plain, Term):
+                raise ShapeError(f"There is no method for {formula!s:.120}. Ask for each entry.")
             return plain
         sides = [
             [entry for line in grid for entry in line] for grid in self._alike(values, formula)

@@ -43,6 +43,7 @@ from exact_bayes.exact.formula.values import (
     reciprocal,
     root,
 )
+from exact_bayes.exact.sign import compare
 
 #: Gives the sign of a constant term whose ball holds 0, or None if that stays unknown.
 TieBreak = Callable[[Term], int | None]
@@ -242,13 +243,8 @@ class Evaluator:
             values.update(outer)
 
     def _side(self, value: Value, term: Callable[[], Term]) -> int | None:
-        if value > 0:
-            return 1
-        if value < 0:
-            return -1
-        if isinstance(value, fmpq) or value.is_zero():
-            return 0
-        return self.tie_break(term()) if self.tie_break else None
+        side = compare(value)
+        return self.tie_break(term()) if side is None and self.tie_break else side
 
     def sign(self, term: Term) -> int | None:
         """Return the sign of a term, or None if it cannot be told."""
@@ -287,8 +283,8 @@ class Evaluator:
                 axes = [{leaf.value for leaf in random_leaves(group)} for group in args]
                 return sum(map(len, axes)) == len(set().union(*axes)) or None
             case "invertible":
-                size = self.value(call("det", args[0]))
-                return True if size > 0 or size < 0 else False if size == 0 else None
+                side = compare(self.value(call("det", args[0])))
+                return None if side is None else side != 0
             case "equal":
                 left, right = map(self.value, args)
                 return (

@@ -52,7 +52,7 @@ def _definite(spread: Term, evidence: Evidence) -> list[Term] | None:
 
 
 @dataclass(frozen=True)
-class LinearModel:
+class LinearGaussian:
     """A normal vector `x`, and an observation or a sample `y` whose mean is linear in it."""
 
     hierarchy: Hierarchy
@@ -67,7 +67,7 @@ class LinearModel:
     @classmethod
     def of(
         cls, premises: Sequence[Term], evidence: Evidence, sizes: Mapping[str, Term]
-    ) -> LinearModel | None:
+    ) -> LinearGaussian | None:
         """Return the model, if it is all that the laws among some premises say."""
         model = Hierarchy(premises, sizes)
         variables = sorted(dict.fromkeys(model.variables.values()), key=lambda v: len(v.parents))
@@ -165,7 +165,7 @@ def with_linear_model(
 
     Its two variables are then only points. Also return the names that are still random.
     """
-    if model := LinearModel.of(terms[:premises], evidence, sizes):
+    if model := LinearGaussian.of(terms[:premises], evidence, sizes):
         laws, names = model.hierarchy.premises, model.x.names | model.y.names
         rest = [all_of(*(p for p in conjuncts(t) if p not in laws)) for t in terms[:premises]]
         written = [rewrite(term, model.closed) for term in terms[premises:]]

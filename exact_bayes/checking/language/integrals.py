@@ -34,6 +34,7 @@ from exact_bayes.exact.formula.terms import (
     where,
     whole,
 )
+from exact_bayes.exact.sign import compare
 
 _HIGHEST_MOMENT = 40
 _LARGEST_FORM = 100_000  # parts
@@ -46,8 +47,7 @@ def diverges(value: Term) -> bool:
     """Say whether a condition of a closed form fails at sight."""
     needs = (c.args[0] if c.op == "defined" else c for c in conditions(value))
     numeric = (c for c in needs if c.op in RELATIONS and c.ops == {c.op, "num"})
-    gaps = ((c.op, c.args[0].value - c.args[1].value) for c in numeric)
-    return any((gap > 0) - (gap < 0) not in RELATIONS[op] for op, gap in gaps)
+    return any(compare(c.args[0].value, c.args[1].value) not in RELATIONS[c.op] for c in numeric)
 
 
 def joined(values: Iterable[Term]) -> Term:

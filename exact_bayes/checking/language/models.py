@@ -141,17 +141,22 @@ def _joined(join: Callable[[Any, Any], Any]) -> Callable[[Evaluator, Term], Any]
     return evaluate
 
 
+def _operand(at: Evaluator, term: Term) -> Any:
+    """Return the matrix that an operator acts on. In a density or an index, none has a shape."""
+    if term.args[0].sort is not Sort.MATRIX:
+        raise TooHard
+    return at.value(term.args[0])
+
+
 def _inverse(at: Evaluator, term: Term) -> Matrix:
     try:
-        return at.value(term.args[0]).inv()
+        return _operand(at, term).inv()
     except ZeroDivisionError:
         raise Undefined from None
 
 
 def _trace(at: Evaluator, term: Term) -> Value:
-    if term.args[0].sort is not Sort.MATRIX:
-        raise TooHard
-    matrix = at.value(term.args[0])
+    matrix = _operand(at, term)
     return sum((matrix[i, i] for i in range(matrix.nrows())), fmpq(0))
 
 
@@ -301,11 +306,11 @@ MODELS: dict[str, Callable[[Evaluator, Term], Any]] = {
     "filled": _filled,
     "matsum": _joined(plus),
     "matmul": _joined(_times),
-    "transpose": lambda at, term: at.value(term.args[0]).transpose(),
+    "transpose": lambda at, term: _operand(at, term).transpose(),
     "inverse": _inverse,
     "scalar": _trace,
     "trace": _trace,
-    "det": lambda at, term: at.value(term.args[0]).det(),
+    "det": lambda at, term: _operand(at, term).det(),
     "size": lambda at, term: fmpq(_size(at, term.value)),
     "random": lambda at, term: at.value(var(_name_of(at, term))),
     "expect": _expectation,

@@ -7,7 +7,7 @@ from typing import Any
 
 import sympy as sp
 
-from exact_bayes.exact.balls import ball
+from exact_bayes.exact.balls import SelfEnclosing, ball
 from exact_bayes.exact.errors import InputError, UndecidedError
 from exact_bayes.exact.formula import safe_sympy
 from exact_bayes.exact.formula.domain import conditions
@@ -173,7 +173,7 @@ def _operation(source: Any) -> Term | None:
 def _constant(source: Any) -> Term:
     if source.free_symbols or not isinstance(source, sp.Expr):
         raise InputError(f"{source} is not of a kind that can be checked.")
-    if not (hasattr(source, "_enclose") or isinstance(source, sp.CRootOf)):
+    if not isinstance(source, SelfEnclosing | sp.CRootOf):
         with working(256):
             if not ball(source).is_finite():
                 raise InputError(f"{source} is not known to be a real number.")
@@ -197,7 +197,7 @@ def from_sympy(source: Any) -> Term:
         return _KNOWN[source]
     if source in (sp.I, sp.nan, sp.zoo):
         raise InputError(f"{source} is not a real number, and claims are about real numbers.")
-    return (None if hasattr(source, "_enclose") else _operation(source)) or _constant(source)
+    return (None if isinstance(source, SelfEnclosing) else _operation(source)) or _constant(source)
 
 
 class Converter:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import re
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -23,6 +24,7 @@ from exact_bayes.exact.formula.terms import (
     ONE,
     Term,
     add,
+    any_of,
     bind,
     body_at,
     call,
@@ -31,6 +33,7 @@ from exact_bayes.exact.formula.terms import (
     mul,
     num,
     parts,
+    relation,
     rewrite,
     var,
     where,
@@ -44,6 +47,7 @@ from exact_bayes.exact.precision import to_fmpq
 _MOST_WRITTEN_OUT = 1000  # parts; a longer sum is kept as a sum
 _MOST_WITH_CHANCES = 20_000
 _LISTS = ("interval", "array", "set", "given", "chain", "in", "and", "or", "not")
+_SUBSCRIPTED = re.compile(r"(.*?[^\d_])(?:_([ijk\d]+)|(\d+))(?:`.*)?")  # x_i, A_ij, x1
 MATRIX_WORDS = ("matrix", "vector", "symmetric", "definite")
 
 
@@ -564,6 +568,9 @@ class Expressions(Names):
             )
         inner = replace(node, value="", children=(body, *others))
         slope = self.bound_over("diff", inner if others else body, variable, at)
+        if at.op == "var":
+            needs = (_told_apart(name, at.value) for name in sorted(slope.free))
+            slope = where(slope, *(need for need in needs if need is not None))
         return slope / (at * 2) if is_square else slope
 
     def _between(self, node: Node) -> Term:
@@ -590,6 +597,21 @@ def _pieces(tree: Node) -> Iterator[Node]:
 def _uses(tree: Node, name: str) -> bool:
     named = (node for node in tree.walk() if node.name)
     return mentions(tree, name) or any(name in (key_of(n), n.name and n.name.stem) for n in named)
+
+
+def _told_apart(first: str, second: str) -> Term | None:
+    """Return i != j for the names x_i and x_j: only then is one constant as the other varies."""
+    one, other = _SUBSCRIPTED.fullmatch(first), _SUBSCRIPTED.fullmatch(second)
+    if not one or not other or one[1] != other[1]:
+        return None
+    left, right = one[2] or one[3], other[2] or other[3]
+    pairs = list(zip(left, right, strict=True)) if len(left) == len(right) else [(left, right)]
+    pairs = [(min(a, b), max(a, b)) for a, b in pairs if a != b]
+    is_run = any(len(text) > 1 and not text.isdecimal() for pair in pairs for text in pair)
+    if not pairs or is_run or any((a + b).isdecimal() for a, b in pairs):
+        return None
+    indices = ([num(int(text)) if text.isdecimal() else var(text) for text in p] for p in pairs)
+    return any_of(*(relation(a, "!=", b) for a, b in indices))
 
 
 def _differ(first: Term, second: Term) -> bool:

@@ -85,9 +85,9 @@ class _Tangent:
             return self.unknown(part)
         if part.op in BINDERS and part.op.startswith("sum") and len(part.args) == 3:
             members = (p for p in parts(part) if p.op == "index" and p.value == self.family)
-            pairs = (pair for p in members for pair in zip(p.args, self.indices, strict=False))
+            places = (pair for p in members for pair in zip(p.args, self.indices, strict=False))
             inside = (
-                between(part.args[1], b, part.args[2]) for a, b in pairs if a == var(part.value)
+                between(part.args[1], b, part.args[2]) for a, b in places if a == var(part.value)
             )
             self.needs += [need for each in inside for need in each if "infinity" not in need.ops]
         args = [self.of(arg) for arg in part.args]

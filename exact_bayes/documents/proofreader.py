@@ -373,8 +373,13 @@ class Proofreader:
             )
             if introduces(part.words[max(0, starts[number] - 20) : starts[number]]):
                 stance = "supposes"
-            is_idle = is_idle or is_remainder(part.words[starts[number] : starts[number] + 30])
-            if stance == "claims" or is_idle or (part.role == "claim" and stance != "supposes"):
+            is_rest = is_remainder(part.words[starts[number] : starts[number] + 30])
+            if (
+                stance == "claims"
+                or is_idle
+                or is_rest
+                or (part.role == "claim" and stance != "supposes")
+            ):
                 continue
             setting = Setting(part.inline[number], stance, is_reported=False)
             setting.is_partial = restricts(part.words[starts[number] : starts[number] + 30])

@@ -170,3 +170,30 @@ def test_macros_come_from_a_jekyll_layout(tmp_path):
     (tmp_path / "_layouts" / "post.html").write_text(macros)
     (tmp_path / "a.md").write_text("---\nlayout: post\n---\n$$ \\sq{3} = 9 $$")
     assert [step.status for step in proofread(tmp_path / "a.md").steps] == ["proved"]
+
+
+PREAMBLE = r"\documentclass{book}\usepackage{physics}\newcommand{\half}{\frac12}\begin{document}"
+CHAPTER = r"\[ \dv{x} \qty(\half x^2) = x \] \[ \pdv[2]{(x^3 y)}{x} = \abs{-6} x y \]"
+
+
+@pytest.mark.parametrize(
+    ("main", "first_line"),
+    [(r"\include{parts/one}", ""), ("", "% !TEX root = ../main.tex")],
+)
+def test_a_chapter_has_the_preamble_of_its_main_file(tmp_path, main, first_line):
+    (tmp_path / "parts").mkdir()
+    (tmp_path / "main.tex").write_text(PREAMBLE + main + r"\[ 1 = 2 \]\end{document}")
+    (tmp_path / "parts" / "one.tex").write_text(f"{first_line}\n{CHAPTER}")
+    assert [s.status for s in proofread(tmp_path / "parts" / "one.tex").steps] == ["proved"] * 2
+
+
+def test_another_document_lends_no_preamble(tmp_path):
+    (tmp_path / "parts").mkdir()
+    (tmp_path / "main.tex").write_text(PREAMBLE + r"\end{document}")
+    (tmp_path / "parts" / "one.tex").write_text(CHAPTER)
+    assert [s.status for s in proofread(tmp_path / "parts" / "one.tex").steps] == ["unread"] * 2
+
+
+def test_mathjax_may_require_a_package():
+    report = proofread(text=r"$$ \require{physics} \pdv{(x^2 y)}{x}{y} = 2x $$")
+    assert [step.status for step in report.steps] == ["proved"]

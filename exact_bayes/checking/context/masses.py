@@ -223,7 +223,7 @@ class _Masses:
         bounds = Bounds(self.bounds.random, self.bounds.ways)
         points = sorted(filter(is_point, events), key=repr)
         events, body = bounds.reduced([e for e in events if not is_point(e)], body)
-        plain = []
+        plain: list[Term] = []
         for event in events:
             if run := self.variables.as_product(event, bounds):
                 body *= run

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 
 from exact_bayes.checking.budget import TooHard
 from exact_bayes.checking.context.derivatives import differentiated
@@ -309,8 +310,10 @@ def _by_definitions(sides: Sides, named: Sides, context: Context) -> Iterator[Si
         yield _everywhere(sides, lambda part: _of_defined(part, context))
     if totals:
         yield _everywhere(sides, lambda part: weighted(part, totals))
+        random = {name for name in context.random if name[0].isupper()} | {*"XYZ"}
+        as_mean = partial(as_expectation, random=random)
         for each in (sides, dense):
-            yield rewrite(each[0], as_expectation), rewrite(each[1], as_expectation)
+            yield rewrite(each[0], as_mean), rewrite(each[1], as_mean)
     if totals or any(joint_density_of(part) for side in sides for part in parts(side)):
         yield _everywhere(sides, lambda part: _written_out(part, context))
 

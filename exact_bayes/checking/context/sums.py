@@ -123,6 +123,7 @@ def exchanged(part: Term) -> Term | None:
     )
     if (
         not inner
+        or step is None
         or step not in ((0, 1) if part.op == "sum" else (0,))
         or (step and high != INFINITY)
     ):

@@ -90,8 +90,8 @@ class Supports:
         slack = gap(limit)
         if law := self._law(subject):
             low, high = law[1]
-            room = [value - low] * (low != -INFINITY) + [high - value] * (high != INFINITY)
-            return any(_at_least(slack - each) for each in room)
+            rooms = [value - low] * (low != -INFINITY) + [high - value] * (high != INFINITY)
+            return any(_at_least(slack - each) for each in rooms)
         is_open = total.op == "sum" and total.args[2] == INFINITY
         is_chance = total.args[1:] == (ZERO, ONE) and total.op == "integral"
         is_chance &= subject.value.startswith("R_") or subject.value in ("P", "U")

@@ -112,7 +112,7 @@ class Variables:
                 (self.summed if kinds and kinds <= {"sum", "sum_over"} else self.dense).add(
                     variable
                 )
-        marks = (found[3] for d in self.densities if (found := _LETTER.fullmatch(d.value)))
+        marks = (match[3] for d in self.densities if (match := _LETTER.fullmatch(d.value)))
         self.dense = (self.dense | {var(f"R_{mark}") for mark in marks if mark}) - self.summed
         self.bound = set(map(stem_of, totals))
         self.random |= {role_key(variable) for variable in self.dense | self.summed}

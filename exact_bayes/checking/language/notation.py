@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Container, Mapping, Sequence, Set
+from functools import partial
 
 from exact_bayes.exact.formula.joint_laws import JointLaw, joint_law_named
 from exact_bayes.exact.formula.operator import RELATIONS, stem_of
-from exact_bayes.exact.formula.operators.probability import NOTHING, expect
+from exact_bayes.exact.formula.operators.probability import MOMENTS, NOTHING, expect
 from exact_bayes.exact.formula.terms import (
     ONE,
     Term,
@@ -130,8 +131,12 @@ def is_over_all(total: Term) -> bool:
     return total.op in TOTALS and is_whole_range(total.args[1:])
 
 
-def as_expectation(part: Term) -> Term | None:
-    """The sum or integral of g(x) against the density of X is E(g(X))."""
+def _hidden(part: Term) -> Term | None:
+    return ONE if part.op in MOMENTS or part.op == "slot" else None
+
+
+def as_expectation(part: Term, random: Set[str]) -> Term | None:
+    """The sum or integral of g(x) against the density of X is E(g(X)), if g is not `random`."""
     names, factors, total = [], list[Term](), part
     while is_over_all(total):
         names.append(total.value)
@@ -143,10 +148,15 @@ def as_expectation(part: Term) -> Term | None:
                 given = [s.args[0] for s in factor.args[1].args] if factor.op == "density" else []
                 inner = (p for p in parts(rest) if p.op in ("expect", "slot"))
                 is_plain = all(each.op in RELATIONS for each in given) and "|" not in factor.value
-                if not is_plain or any(p.op == "expect" and p.free & {*names} for p in inner):
+                closed = (p for p in inner if p.op == "expect" or not p.value)
+                if not is_plain or any(p.free & {*names} for p in closed):
+                    return None
+                if rewrite(rest, _hidden).free & random:
                     return None
                 body = substitute(rest, dict(zip(names, map(var, variables), strict=True)))
-                return expect(rewrite(body, as_expectation), call("tuple", *given))
+                return expect(
+                    rewrite(body, partial(as_expectation, random=random)), call("tuple", *given)
+                )
         if not factors or factors[-1].op not in TOTALS:
             return None
         total = factors.pop()

@@ -80,7 +80,7 @@ def by_cases(integral: Term) -> Term:
 
         return rewrite(body, rule)
 
-    bodies = (piece((a + b) / 2) for a, b in itertools.pairwise(cuts))
+    bodies = (piece(fmpq(a + b) / 2) for a, b in itertools.pairwise(cuts))
     pieces = zip(bodies, itertools.pairwise(ends), strict=True)
     return add(*(rebuilt(integral, (b, *span)) for b, span in pieces if not _vanishes(b)))
 

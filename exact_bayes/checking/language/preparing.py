@@ -68,7 +68,7 @@ def _with_means(terms: Sequence[Term], random: frozenset[str]) -> list[Term]:
 
     def rule(part: Term) -> Term | None:
         if has_totals:
-            mean = notation.as_expectation(part) if whole.ops & MOMENTS else None
+            mean = notation.as_expectation(part, random) if whole.ops & MOMENTS else None
             return mean if mean and mean.free - part.free <= random else None
         events = notation.events_of(part)
         return notation.as_mean(part) if all(event.free & random for event in events) else None

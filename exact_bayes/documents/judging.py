@@ -48,7 +48,7 @@ def _apart(side: Term, op: str) -> set[str]:
 
 
 @dataclass
-class Step:
+class DocumentStep:
     """A relation of a chain, with all that its verdict turns on."""
 
     setting: Setting

@@ -12,7 +12,7 @@ from exact_bayes.checking.context.forms import Context
 from exact_bayes.checking.context.laws import on_its_support, rules_of, sample_in
 from exact_bayes.checking.context.proving import Finding
 from exact_bayes.documents.chains import Chain, Side
-from exact_bayes.documents.judging import Step, subject_of
+from exact_bayes.documents.judging import DocumentStep, subject_of
 from exact_bayes.documents.links import read_side
 from exact_bayes.documents.notation import look_at
 from exact_bayes.documents.parts import Part
@@ -185,7 +185,7 @@ class Proofreader:
     def _judge(
         self, setting: Setting, chain: Chain, link: int, terms: list[Term], head: Term
     ) -> Finding:
-        step = Step(
+        step = DocumentStep(
             setting,
             chain,
             link,

@@ -139,7 +139,7 @@ class Description(NamedTuple):
     shape: int | None
 
 
-class Moments(NamedTuple):
+class MomentsInWords(NamedTuple):
     """The numbers of some variables, of their mean if it is not 0, and of any spread."""
 
     formulas: list[int]
@@ -293,14 +293,14 @@ def independences(words: str) -> Iterator[tuple[list[list[int]], list[int]]]:
             yield groups, _numbers(found["given"] or "")
 
 
-def moments_named(words: str) -> Iterator[Moments]:
+def moments_named(words: str) -> Iterator[MomentsInWords]:
     """Yield what phrases such as "X has mean m and variance v" say."""
     for found in _MOMENTS.finditer(words):
         if not re.search(
             r"\b(?:not|given|conditional\w*|approx\w*|asympt\w*|respectively)\b", found[0]
         ):
             mean, value = (int(found[n]) if found[n] else None for n in ("mean", "value"))
-            yield Moments(_numbers(found[1]), mean, value, found["spread"] == "variance")
+            yield MomentsInWords(_numbers(found[1]), mean, value, found["spread"] == "variance")
 
 
 def citations(text: str) -> set[str]:

@@ -14,7 +14,7 @@ from exact_bayes.documents.notation import subjects_of
 from exact_bayes.documents.parts import Formula, Part
 from exact_bayes.documents.prose import (
     LawInWords,
-    Moments,
+    MomentsInWords,
     descriptions,
     independences,
     laws_in_words,
@@ -107,7 +107,9 @@ def _law_in_words(part: Part, scope: DocumentScope, said: LawInWords) -> Iterato
             yield Term("follows", (term, stated, NOTHING), said.is_iid)
 
 
-def _moments(part: Part, scope: DocumentScope, said: Moments, terms: list[Term]) -> Iterator[Term]:
+def _moments(
+    part: Part, scope: DocumentScope, said: MomentsInWords, terms: list[Term]
+) -> Iterator[Term]:
     """Yield the mean and the variance of each variable, or of any member of a run."""
 
     def value(place: int) -> Term:

@@ -165,3 +165,9 @@ def test_a_term_in_an_odd_place_gets_a_verdict(claim, given):
 def test_an_explicit_matrix_is_no_target():
     with refused(InputError, "Ask for each entry"):
         eb.derive(SQUARE)
+
+
+@pytest.mark.parametrize("claim", [r"\Pr(~E) = 1 - \Pr(E)", r"P(A \mid ~B) = P(A \mid B)"])
+def test_a_tie_does_not_drop_a_negation(claim):
+    with pytest.raises(InputError, match="'~' is a space"):
+        check(claim)

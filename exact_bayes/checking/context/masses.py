@@ -17,7 +17,7 @@ from exact_bayes.checking.context.facts import Fact
 from exact_bayes.checking.context.forms import Context, Sides
 from exact_bayes.checking.context.supports import Supports
 from exact_bayes.checking.context.unspoken import remark
-from exact_bayes.checking.context.variables import Variables, is_point
+from exact_bayes.checking.context.variables import StepVariables, is_point
 from exact_bayes.checking.language.notation import TOTALS, everywhere
 from exact_bayes.exact.formula.operator import OPERATORS
 from exact_bayes.exact.formula.operators.probability import expect
@@ -75,7 +75,7 @@ def _is_mean(term: Term) -> bool:
 
 class _Masses:
     def __init__(self, whole: Term, context: Context) -> None:
-        self.context, self.variables = context, Variables(whole, context)
+        self.context, self.variables = context, StepVariables(whole, context)
         self.bounds = Bounds(self.variables.random, context.subjects)
         self.supports = Supports(context, self.variables, self.bounds)
 

@@ -52,7 +52,7 @@ def _key(term: Term) -> str:
 
 
 @dataclass(frozen=True)
-class Question:
+class DensityAsked:
     """The density of a variable at a value, and the value of each name that it is given."""
 
     letter: str
@@ -75,7 +75,7 @@ def _given(items: list[tuple[str, Term]]) -> dict[str, Term] | None:
     return found
 
 
-def question_in(part: Term) -> Question | None:
+def question_in(part: Term) -> DensityAsked | None:
     """Return what a term asks for, if it is a density of one variable."""
     match = _LETTER.fullmatch(part.value) if part.op in ("apply", "density") else None
     if not match:
@@ -103,7 +103,7 @@ def question_in(part: Term) -> Question | None:
     if named == "theta" and _key(own) != "theta":
         named, given = None, given | {"theta": var("theta")}
     variable = letter_of(named) if named not in (None, "#") else _key(own)
-    return Question(
+    return DensityAsked(
         match["letter"], variable, value, given, indices_of(own) if own.op in NAMES else ()
     )
 
@@ -161,7 +161,7 @@ class Models:
                 return found
         return None
 
-    def _defined(self, asked: Question) -> Term | None:
+    def _defined(self, asked: DensityAsked) -> Term | None:
         """Return the formula that an equation has given a density."""
         rules = (rule for rules in self.context.facts.rules.values() for rule in rules)
         usable = (
@@ -186,7 +186,7 @@ class Models:
                 return substitute(found, {hidden.value: value})
         return None
 
-    def density(self, asked: Question, is_event: bool = False) -> Term | None:
+    def density(self, asked: DensityAsked, is_event: bool = False) -> Term | None:
         """Return the density that is asked for. Only a discrete law gives that of an event."""
         if found := self._defined(asked):
             return found
@@ -253,7 +253,7 @@ class Models:
             return None
         _, variable, given = found
         x = fresh(_key(variable), part)
-        weight = self._defined(Question("", _key(variable), x, given))
+        weight = self._defined(DensityAsked("", _key(variable), x, given))
         if weight is None or (like[0].op != "integral" and "ite" in weight.ops):
             return None
         body = rewrite(mean.args[0], {variable: x}.get) * weight

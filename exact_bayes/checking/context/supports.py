@@ -10,7 +10,7 @@ from exact_bayes.checking.context.bounds import Bounds, solution
 from exact_bayes.checking.context.facts import Fact
 from exact_bayes.checking.context.forms import Context
 from exact_bayes.checking.context.unspoken import remark
-from exact_bayes.checking.context.variables import Variables, is_point
+from exact_bayes.checking.context.variables import StepVariables, is_point
 from exact_bayes.checking.language.calculus import collected
 from exact_bayes.exact.formula.laws import LAWS, Law
 from exact_bayes.exact.formula.operator import RELATIONS
@@ -39,7 +39,7 @@ def _at_least(term: Term, least: int = 0) -> bool:
 class Supports:
     """Knows or supposes where each variable lies, and notes the facts and conditions used."""
 
-    def __init__(self, context: Context, variables: Variables, bounds: Bounds) -> None:
+    def __init__(self, context: Context, variables: StepVariables, bounds: Bounds) -> None:
         self.context, self.variables, self.bounds = context, variables, bounds
         self.needs: list[Term] = []
         self.used: list[Fact] = []

@@ -71,7 +71,7 @@ def _parameter(label: Term) -> Term | None:
     return label.args[0] if label.args else var(found[1] + (found[2] or ""))
 
 
-class Variables:
+class StepVariables:
     """Reads the slots of a step's densities, and what its means are given, as events."""
 
     def __init__(self, whole: Term, context: Context) -> None:

@@ -107,6 +107,9 @@ class _Lexer:
         match match.lastgroup:
             case "gap" if self.printed:
                 self.add("GAP", "", start)
+            case "gap" | "space" if not self.printed and "~" in text and self.may_negate(text):
+                advice = r"in LaTeX, '~' is a space. For 'not', write \neg."
+                self.add("UNKNOWN", "", start, note=advice)
             case "row":
                 self.add("ROW", "", start)
             case "environment":
@@ -131,6 +134,12 @@ class _Lexer:
                 self.add("UNKNOWN", text, start)
             case "quoted" | "other":
                 self.plain(start, self.position, style)
+
+    def may_negate(self, space: str) -> bool:
+        """Say whether a tie stands where plain text would negate an event with it."""
+        last = self.tokens[-1].type if self.tokens else ""
+        is_event = any(token.value in ("P", "Pr", "Prob", "p") for token in self.tokens)
+        return is_event and space.endswith("~") and last in ("OPEN", "BAR", "COMMA", "AND", "OR")
 
     @property
     def rest(self) -> str:

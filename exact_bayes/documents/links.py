@@ -36,6 +36,14 @@ _MOST_DOUBTS = 4
 _IDENTITY = re.compile(r"I(?:_?\w)?")
 
 
+def _is_model(value: Term, scope: DocumentScope) -> bool:
+    """Say whether a value has a random error: such an equation says nothing of the data seen."""
+    return any(
+        "random" in scope.declared.get(name, ()) or "epsilon" in name or name == "E"
+        for name in names_in(value)
+    )
+
+
 def _with_dependence(term: Term, scope: DocumentScope, facts: Facts) -> Term:
     """Under a derivative or an integral, a name that was defined by its variable is no constant."""
     if term.ops.isdisjoint(("diff", "integral", "integral_over", "extreme")):
@@ -50,7 +58,10 @@ def _with_dependence(term: Term, scope: DocumentScope, facts: Facts) -> Term:
     (body, *rest), name = term.args, stem_of(term.value)
     if term.op == "diff" and (family := family_of(rest[0])):
         defined = (rules[0].right for part, rules in facts.rules_in(body) if part.op in NAMES)
-        if any({family, f"{family}[]"} & names_in(value) for value in defined):
+        if any(
+            {family, f"{family}[]"} & names_in(value) and not _is_model(value, scope)
+            for value in defined
+        ):
             return Term("apply", (body_at(term, rest[0]), *rest), "`d")
     for _ in range(3):
         for part, rules in facts.rules_in(body):
@@ -59,12 +70,7 @@ def _with_dependence(term: Term, scope: DocumentScope, facts: Facts) -> Term:
                 and name in rules[0].right.free
                 and name not in part.free
             ):
-                # The equation of a model, which has a random error, says nothing of the data seen.
-                is_model = any(
-                    "random" in scope.declared.get(n, ()) or "epsilon" in n or n == "E"
-                    for n in names_in(rules[0].right)
-                )
-                if is_model or scope.chooses_other(f"{part} varies", ""):
+                if _is_model(rules[0].right, scope) or scope.chooses_other(f"{part} varies", ""):
                     continue
                 right = substitute(rules[0].right, {name: var(term.value)})
                 body = replace(rules[0], right=right).applied(body)

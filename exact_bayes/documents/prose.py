@@ -98,6 +98,7 @@ _SUBJECTS = dict.fromkeys(
     "",
 ) | {
     "entropy": "entropy|information",
+    "invertible": r"invertible function|one.to.one|bijecti",
     "partition": r"partition|total probability|exclusive and exhaustive",
     "sample": r"\bi\.?i\.?d\b|random sample|(?<!not )(?<!conditionally )(?<!linearly )independent",
     "continuous": "continuous (?:random|distribution|r\\.?v)",

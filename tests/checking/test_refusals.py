@@ -170,4 +170,4 @@ def test_an_explicit_matrix_is_no_target():
 @pytest.mark.parametrize("claim", [r"\Pr(~E) = 1 - \Pr(E)", r"P(A \mid ~B) = P(A \mid B)"])
 def test_a_tie_does_not_drop_a_negation(claim):
     with pytest.raises(InputError, match="'~' is a space"):
-        check(claim)
+        eb.check(claim)

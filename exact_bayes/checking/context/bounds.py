@@ -60,7 +60,7 @@ class Bounds:
     """Solves relations for the `random` names, and notes what that needs."""
 
     random: Set[str]
-    #: Whether the text calls its functions increasing or decreasing.
+    #: Whether the text calls its functions increasing, decreasing or invertible.
     ways: Set[str] = frozenset()
     needs: list[Term] = field(default_factory=list)
 
@@ -135,11 +135,11 @@ class Bounds:
         return None
 
     def _inverted(self, inner: Term, op: str, bound: Term) -> Term | None:
-        """Take off a function that is a distribution function, or is said to be monotone."""
+        """Take off a function that is a distribution function, or is said to have an inverse."""
         name = inner.value.removesuffix("^-1")
         is_rising = name[0] == "F" or name == "Phi"
         ways = {"increasing"} if is_rising else self.ways & {"increasing", "decreasing"}
-        if len(ways) != 1:
+        if len(ways) != 1 and not (op == "=" and "invertible" in self.ways):
             return None
         inverse = Term("apply", (bound,), name if name != inner.value else f"{name}^-1")
         if (bound.op, bound.value, len(bound.args)) == ("apply", inner.value, 1):

@@ -52,6 +52,8 @@ class Chain:
     has_condition: bool = False
     #: Whether its first side is the last of the display before.
     continues: bool = False
+    #: Whether prose stands between, so that it may go on from something else.
+    is_interrupted: bool = False
 
     @property
     def dangles(self) -> bool:

@@ -85,7 +85,7 @@ class DocumentStep:
         sign, earlier = chain.signs[0], self.context.facts.rules_for(left)
         is_supposed = setting.stance == "supposes" or chain.is_condition or not setting.is_reported
         if chain.continues:
-            return "", True
+            return "", not chain.is_interrupted
         if chain.arrow and self.last_equation:
             return "", sign.value == "=" or (setting.stance != "solves" and sign.value != "!=")
         if defines(sign) or (is_supposed and setting.stance != "claims"):

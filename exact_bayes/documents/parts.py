@@ -68,13 +68,14 @@ def _formula(passage: Passage, names: set[str]) -> Formula:
         return Formula(passage, error=error)
 
 
-def _continue(before: Formula, formula: Formula) -> None:
+def _continue(before: Formula, formula: Formula, is_direct: bool) -> None:
     """A display that begins with a relation goes on from the last side of the one before."""
     chains = [chain for chain in before.chains if not chain.is_condition]
     if chains and formula.chains and not (own := formula.chains[0]).sides[0].tokens and own.signs:
         sides = [side for side in chains[-1].sides if side.tokens]
         if sides and sides[-1].tree:
             own.sides[0], own.continues = replace(sides[-1], tokens=[]), True
+            own.is_interrupted = not is_direct
 
 
 def topics_of(passages: Iterable[Passage]) -> Iterator[tuple[bool, list[Part]]]:
@@ -108,8 +109,9 @@ def topics_of(passages: Iterable[Passage]) -> Iterator[tuple[bool, list[Part]]]:
         elif passage.kind == "display":
             formula = _formula(passage, names)
             before = parts[-2].display if parts[1:] else None
-            if before and not part.inline and not re.search(r"[.:]", plain_words("".join(texts))):
-                _continue(before, formula)
+            if before:
+                is_direct = not (part.inline or re.search(r"[.:]", plain_words("".join(texts))))
+                _continue(before, formula, is_direct)
             close(formula, part.role)
         elif passage.kind in ("begin", "end"):
             close(None, passage.text if passage.kind == "begin" else "", passage.kind == "begin")

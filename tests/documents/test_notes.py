@@ -52,6 +52,19 @@ EVENTS = [
 
 # Sums, integrals and derivatives. With each is the change that makes it false.
 CALCULUS = [
+    (r"E[I_{(-\infty, x]}(X)] = P(X \le x)", "x]", "x)"),
+    (r"\int_{-\infty}^\infty x \mathbb{1}_{[0, 1]}(x) dx = \frac12", "[0, 1]", "[0, 2]"),
+    (r"\sum_x g(x) I_{\{x\}}(y) = g(y)", "= g(y)", "= g(-y)"),
+    (r"\int_a^b x dx = \left. \frac{x^2}{2} \right]_a^b", "{2} ", "{3} "),
+    ("Var(X - aY) = Var(X) - 2aCov(X, Y) + a^2Var(Y)", "- 2a", "+ 2a"),
+    (
+        r"Var(\sum_{i=1}^n X_i) = \sum_{i=1}^n Var(X_i)"
+        r" + \mathop{\sum \sum}_{1 \le i \ne j \le n} Cov(X_i, X_j)",
+        r"\ne",
+        "<",
+    ),
+    (r"\sum_{i=1}^n \sum_{j=1}^{i-1} 1 = n(n - 1)/2", "i-1", "i"),
+    (r"N (N - 1) (N - 2) \cdots (N - n + 1) = \prod_{i=0}^{n-1} (N - i)", "i=0", "i=1"),
     (r"\binom{n}{k} = \frac{n(n-1)\cdots(n-k+1)}{k!}", "n-k+1", "n-k"),
     (
         r"\sum_{k=0}^n \frac{\lambda^k \mu^{n-k}}{k! (n-k)!} = \frac{(\lambda + \mu)^n}{n!}",
@@ -189,3 +202,9 @@ def test_what_is_supposed_of_a_variable_is_among_the_conditions():
 def test_a_side_condition_is_not_proved_by_supposing_it():
     report = proofread(text=r"$$ f(x) = 2x, \quad 0 < x < 1 $$")
     assert {step.status for step in report.steps} == {"assumed"}
+
+
+@pytest.mark.parametrize(("end", "status"), [("x^2 + 2x + 1", "proved"), ("x^2", "undecided")])
+def test_a_chain_goes_on_after_prose_but_raises_no_alarm_there(end, status):
+    text = f"$$ Q = (x + 1)^2 $$\nThat is a square. Now we expand it:\n$$ = {end} $$"
+    assert proofread(text=text).steps[-1].status == status

@@ -28,6 +28,7 @@ from exact_bayes.exact.formula.terms import (
 )
 
 _MOST_WRITTEN_OUT = 3
+_OF_INDICES = frozenset({"add", "mul", "num", "var"})
 
 
 def _outer_sums(sides: Sides) -> list[Term]:
@@ -39,10 +40,29 @@ def _replaced(sides: Sides, new: dict[Term, Term]) -> Sides:
     return rewrite(sides[0], new.get), rewrite(sides[1], new.get)
 
 
+def _term_at(total: Term, place: Term) -> Term:
+    """Return a term of a sum, with the arithmetic of its indices done."""
+
+    def rule(part: Term) -> Term | None:
+        is_plain = part.op == "add" and total.value in part.free and part.ops <= _OF_INDICES
+        return collected(part) if is_plain else None
+
+    return rewrite(body_at(total, place), rule)
+
+
 def _shifted(total: Term, start: Term) -> Term:
     (_, low, high), index = total.args, var(total.value)
     end = high if high == INFINITY else collected(high + start - low)
-    return rebuilt(total, (body_at(total, index + collected(low - start)), start, end))
+    return rebuilt(total, (_term_at(total, index + collected(low - start)), start, end))
+
+
+def _from_one(part: Term) -> Term | None:
+    """Shift a product, or a sum that begins at the index of one around it, to begin at 1."""
+    if part.op == "product" and part.args[1] != ONE and "infinity" not in part.args[1].ops:
+        return _shifted(part, ONE)
+    inside = parts(part.args[0]) if part.op == "sum" else ()
+    moved = {p: _shifted(p, ONE) for p in inside if p.op == "sum" and part.value in p.args[1].free}
+    return rewrite(part, moved.get) if moved else None
 
 
 def _ending_alike(sides: Sides) -> Sides:
@@ -105,7 +125,7 @@ def _reversed(sides: Sides) -> Sides:
     ):
         return sides
     moved = _shifted(total, like.args[1])
-    body = body_at(moved, moved.args[1] + moved.args[2] - var(moved.value))
+    body = _term_at(moved, moved.args[1] + moved.args[2] - var(moved.value))
     return rewrite(sides[0], {total: rebuilt(moved, (body, *moved.args[1:]))}.get), sides[1]
 
 
@@ -180,11 +200,12 @@ def over_the_sample(sides: Sides) -> Sides:
 
 def forms_of_sums(sides: Sides) -> Iterator[Sides]:
     """Yield the sides with their sums rearranged in each of these ways."""
-    if {"sum", "sum_over", "product_over"}.isdisjoint(sides[0].ops | sides[1].ops):
+    if {"sum", "product", "sum_over", "product_over"}.isdisjoint(sides[0].ops | sides[1].ops):
         return
     yield over_the_sample(sides)
     yield from _aligned(sides)
     yield _joined(sides)
     yield _reversed(sides)
     yield _over_pairs(sides)
+    yield everywhere(sides[0], _from_one), everywhere(sides[1], _from_one)
     yield everywhere(sides[0], exchanged), everywhere(sides[1], exchanged)

@@ -93,6 +93,7 @@ class Unspoken(Lowering):
                 if (closed := super().lowered(bare)) != bare:
                     return closed
         if term.op in ("sum", "product") and "infinity" not in args[1].ops | args[2].ops:
+            term = rebuilt(term, (_perhaps_empty(term.args[0], term.value), *args[1:]))
             return (
                 where(term, relation(args[1], "<=", args[2])) if (args[2] - args[1]).free else term
             )
@@ -102,6 +103,21 @@ class Unspoken(Lowering):
 def _alternates(base: Term) -> bool:
     first = base.args[0] if base.op == "mul" else base
     return first.op == "num" and first.value <= 0
+
+
+def _perhaps_empty(body: Term, index: str) -> Term:
+    """Let the inner sums of a triangle have no terms, as that over j < i has for the first i."""
+
+    def rule(part: Term) -> Term | None:
+        if part.op != "where" or part.args[0].op not in ("sum", "product"):
+            return None
+        total, guard = part.args
+        low, high = total.args[1:]
+        is_edge = index in guard.free and "index" not in guard.ops
+        is_edge &= guard == relation(low, "<=", high)
+        return where(total, relation(low, "<=", high + 1)) if is_edge else None
+
+    return rewrite(body, rule)
 
 
 def _unguarded(body: Term, name: str) -> Term:
@@ -162,6 +178,6 @@ def in_words(needs: Iterable[Term]) -> list[str]:
             continue
         if need.op == "exists" and need.args[0].op == "label":
             words.append(str(need.args[0]))
-        elif need.op != "defined" and need.free and not any("`cell" in name for name in need.free):
+        elif need.op != "defined" and need.free and not any(n[0] == "`" for n in need.free):
             words.append("the integrals and sums exist" if need.op == "exists" else str(need))
     return list(dict.fromkeys(words))

@@ -29,6 +29,7 @@ _CONNECTING = frozenset(["and", "or", "not", "iff", "in", "is", "an", "are", "of
 _WORDS = frozenset(["Pr", "Prob", "KL", *MOMENT_NAMES])
 #: Commands that a preamble elsewhere defines, and whose names leave no doubt what they print.
 _SPELT_OUT = frozenset(["Var", "var", "Cov", "cov", "Corr", "corr", "Cor", "Prob"])
+_ENDS_IN_MOMENT = re.compile(r"([a-z]{1,2})(Var|Cov|Corr)")
 _COMMANDS = frozenset(["max", "min", "sup", "inf", "lim", "arg", "argmax", "argmin"])
 _BOUNDS = re.compile(r"\s*_\{\s*[a-z]\s*=[^{}]*\}\s*\^")
 _OPTIMUM = re.compile(r"(?:\\(?:rm|mathrm\{|text\{))?\\?arg\\?(max|min)\}?")
@@ -196,6 +197,9 @@ class _Lexer:
             return self.add(
                 "COMMAND" if self.is_command(text, style) else "WORD", text, start, style
             )
+        if self.printed and (ending := _ENDS_IN_MOMENT.fullmatch(text)) and self.rest[:1] in "([":
+            self.letters(ending[1], start, style)  # as in 2aCov(X, Y)
+            return self.add("WORD", ending[2], start + ending.start(2), style)
         # As in print, `ab` is a product.
         self.tokens += [Token("WORD", c, i, i + 1, style) for i, c in enumerate(text, start)]
         return None
@@ -368,7 +372,7 @@ class _Lexer:
         if opener == value and value in "|‖":
             self.tokens[place] = self.tokens[place]._replace(type="OPEN")
             self.tokens[-1] = self.tokens[-1]._replace(type="CLOSE")
-        elif (opener, value) == (".", "|") and re.match(r"\s*[_^]", self.rest):
+        elif opener == "." and value in "|]" and re.match(r"\s*[_^]", self.rest):
             self.tokens.insert(place, self.tokens[place]._replace(type="OPEN", value="["))
             self.tokens[-1] = self.tokens[-1]._replace(type="CLOSE", value="]")
         elif (opener, value) == ("{", ".") and self.tokens[-1].type == "END":

@@ -185,9 +185,9 @@ class Constructs(NameRules):
                 ranges += [[side] for side in sides]
             elif (item.kind, item.value) == ("chain", "=") and high and sides[0].name:
                 ranges = [[each[0], sides[1], high] for each in (*ranges, sides)]
-            elif (item.kind, item.value) == ("chain", "<= < <=") and not high:  # over pairs
-                ranges += [[side, sides[0], sides[3]] for side in sides[1:3]]
-                order = replace(item, value="<", children=sides[1:3])
+            elif item.kind == "chain" and item.value in ("<= < <=", "<= != <=") and not high:
+                ranges += [[side, sides[0], sides[3]] for side in sides[1:3]]  # over pairs
+                order = replace(item, value=item.value.split()[1], children=sides[1:3])
                 ranges[-1].append(self.node("such that", (order,)))
             elif (item.kind, item.value) == ("chain", "<= <=") and sides[1].name and not high:
                 ranges.append([sides[1], sides[0], sides[2]])
@@ -204,8 +204,19 @@ class Constructs(NameRules):
                 raise self.error(item, f"give both bounds, as in \\{first.value}_{{k=0}}^{{n}}.")
         return ranges
 
+    def _shared_limits(self, first: Token) -> tuple[list[Token], list[Token]]:
+        """Take the limits of a sum. Two signs may share one condition, such as i < j."""
+        if (self.peek().type, self.peek().value) == (first.type, first.value):
+            before = self.mark()
+            self.pop()
+            under, over = self.limits()
+            if not over and any(token.value in ("<", "!=") for token in under):
+                return under, over
+            self.rewind(before)
+        return self.limits()
+
     def _series(self, first: Token, kind: str) -> Node:
-        ranges = self._ranges(first, *self.limits())
+        ranges = self._ranges(first, *self._shared_limits(first))
         if self.peek().type == "DOTS":
             raise self.unexpected()
         factors = factors_of(self.product())

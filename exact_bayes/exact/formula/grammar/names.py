@@ -124,6 +124,9 @@ class NameRules(Cursor):
                 stated = self.inside(tokens, self.statement)
                 if stated.kind in ("chain", "in", "and") and self.peek().value != "(":
                     return self.closed(self.node("indicator", (stated,)), node)
+        if is_indicator and self.peek().value == "(" and (within := self._set_of(tokens)):
+            element = self.inside(self.enclosed()[1], self.sum)
+            return self.closed(self.node("indicator", (self.node("in", (element, within)),)), node)
         if node.kind == "apply" or not node.name or node.name.below:
             if node.kind == "number" or not (self.latex or node.bracketed):
                 raise self.error(tokens[0], "a subscript only follows a name.")
@@ -137,6 +140,17 @@ class NameRules(Cursor):
         if "COMMA" in (token.type for token in tokens):
             lowered = replace(lowered, kind="index", value=node.name.stem)
         return replace(lowered, applied=measure)
+
+    def _set_of(self, tokens: list[Token]) -> Node | None:
+        """Return the set under an indicator function, as in I_{[0, 1]}(x)."""
+        if tokens[0].type != "OPEN" or tokens[-1].type != "CLOSE":
+            return None
+        with suppress(FormulaError):
+            within = self.inside(tokens, self.sum)
+            if within.kind in ("interval", "set"):
+                return within
+            return self.node("set", (within,)) if tokens[0].value == "{" else None
+        return None
 
     def _letters(self, tokens: list[Token]) -> tuple[Node, ...]:
         try:

@@ -3,7 +3,7 @@
 import mpmath
 import pytest
 
-from exact_bayes import check
+from exact_bayes import check, derive
 
 CHAIN = ["A ⊥ C | B", "A ⊥ C | not B", "A ⊥ D | C", "A ⊥ D | not C"]
 SHARES = ["p_i > 0", "sum(p_i, i, 1, n) = 1"]
@@ -77,3 +77,16 @@ def test_parts_that_diverge_do_not_make_the_whole_undefined(body):
 def test_a_series_agrees_with_extrapolation(body, function, low):
     value = mp.nsum(function, [low, OO])
     assert check(f"abs(sum({body}, k, {low}, oo) - ({value})) < 1e-9", timeout=5)
+
+
+@pytest.mark.parametrize(("gap", "status"), [("9/26", "proved"), ("9/25", "refuted")])
+def test_a_normal_update_in_numbers(gap, status):
+    # The gap is (115 - 100)^2 / (2 (225 + 100)), and the mean is weighted by the precisions.
+    product = "exp(-(x - 100)^2/450) exp(-(115 - x)^2/200)"
+    assert check(f"{product} = exp(-{gap}) exp(-13 (x - 1435/13)^2/1800)").status == status
+    assert check(f"{product} = exp(-(x - 100)^2/450 - (115 - x)^2/200)").status == "proved"
+
+
+def test_a_premise_that_undoes_the_tower_rule():
+    mean = "E((f(X) + Y/X + E(Y X|Y)) (Z Y + abs(Z)))"
+    assert derive(mean, "E(E(Z|Y) X/Y | Y) = Z", timeout=0.3).value is None

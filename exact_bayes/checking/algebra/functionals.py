@@ -36,6 +36,7 @@ if TYPE_CHECKING:
 
 LINEAR = ("sum", "sum_over", "integral", "integral_over")
 _REVERSED = (INFINITY, -INFINITY)
+_DEEPEST_RULE = 12  # a premise that is solved for a mean may undo the tower rule without end
 
 
 @dataclass(eq=False)
@@ -60,7 +61,7 @@ class Functionals:
     def __init__(self, algebra: Algebra) -> None:
         self.algebra, self.ring = algebra, algebra.ring
         self._ranges: list[list[Functional]] = []  # for each range, a map for each depth
-        self._is_exchanging = False
+        self._is_exchanging, self._depth = False, 0
         #: For each atom that was made, its map and what that is of.
         self.made: dict[int, tuple[Functional, Ratio]] = {}
 
@@ -173,7 +174,11 @@ class Functionals:
         term = functional.of(ring.term(monomial))
         if functional.name and self.map_of(term) is not functional:
             return self.value(term)
-        value = self._by_rule(functional, monomial)
+        self._depth += 1
+        try:
+            value = self._by_rule(functional, monomial) if self._depth <= _DEEPEST_RULE else None
+        finally:
+            self._depth -= 1
         if value is None:
             atom = ring.new_atom(term)
             value, self.made[atom] = ring.atom(atom), (functional, monomial)

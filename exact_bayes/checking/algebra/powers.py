@@ -5,6 +5,9 @@ log|u| and |u|^c split over factors whatever their signs are, so few rules need 
 
 from __future__ import annotations
 
+import itertools
+import operator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from flint import fmpq, fmpq_mat, fmpz
@@ -15,7 +18,7 @@ from exact_bayes.checking.algebra.solver import Constraint, both, compared, eith
 from exact_bayes.exact.formula.terms import PI, Term, call, num
 
 _HIGHEST_POWER = 1000  # beyond it, exp(c u) is not tied to exp(u)
-_MOST_PAIRED = 8
+_MOST_PAIRED, _MOST_JOINED = 8, 4
 
 
 @dataclass
@@ -44,6 +47,15 @@ def _prime_powers(value: fmpq) -> list[tuple[fmpz, int]]:
     return split(value.p) + [(prime, -count) for prime, count in split(value.q)]
 
 
+def _signed_sums(numbers: Sequence[fmpq], total: fmpq) -> Iterator[list[tuple[fmpq, int]]]:
+    """Yield the ways to add and subtract a few of some numbers to make a total, fewest first."""
+    for count in range(1, _MOST_JOINED + 1):
+        for chosen in itertools.combinations(numbers, count):
+            for sides in itertools.product((1, -1), repeat=count):
+                if sum(map(operator.mul, chosen, sides)) == total:
+                    yield list(zip(chosen, sides, strict=True))
+
+
 class Powers:
     """Makes and remembers the atoms for these functions."""
 
@@ -53,6 +65,7 @@ class Powers:
         self._atoms: dict[tuple[str, str], int] = {}
         self._root_degrees: dict[str, int] = {}
         self._exponentials: list[_Exponential] = []
+        self._met: dict[tuple[int, ...], dict[fmpq, Ratio]] = {}
         self._log_of_atom: dict[int, Ratio] = {}
         self._radicands: dict[int, tuple[Poly, int]] = {}
         self._under_log: dict[int, Poly] = {}
@@ -181,11 +194,20 @@ class Powers:
         atom = atoms_of(monomial)[0] if monomial.total_degree() == 1 else -1
         if atom in self._under_log and max(abs(coefficient), coefficient.q) <= _HIGHEST_POWER:
             return self._root(self._under_log[atom], coefficient)
-        for base in self._exponentials:
-            multiple = (piece / base.exponent).rational
-            if multiple is not None and max(abs(multiple.p), multiple.q) <= _HIGHEST_POWER:
-                return self._raised(base, multiple)
-        return self._add_exponential(piece)
+        met = self._met.setdefault(monomial.monoms()[0], {})
+        if coefficient not in met:
+            met[coefficient] = self._exp_of_multiple(piece, met)
+        return met[coefficient]
+
+    def _exp_of_multiple(self, piece: Ratio, met: Mapping[fmpq, Ratio]) -> Ratio:
+        """Return exp(c u), given the exponentials of the multiples of u that were met before."""
+        pairs = ((base, (piece / base.exponent).rational) for base in self._exponentials)
+        along = [(base, multiple) for base, multiple in pairs if multiple is not None]
+        near = [(base, m) for base, m in along if max(abs(m.p), m.q) <= _HIGHEST_POWER]
+        if along[1:] or not near:  # exp(6361/72) is exp(200/9) exp(529/8), but no low power of one
+            for used in _signed_sums(list(met)[-_MOST_PAIRED:], piece.top.leading_coefficient()):
+                return self.ring.product(met[c] ** side for c, side in used)
+        return self._raised(*near[0]) if near else self._add_exponential(piece)
 
     def _combination(self, ratio: Ratio) -> list[tuple[_Exponential, fmpq]] | None:
         """Write a ratio as a polynomial plus rational multiples of earlier exponents."""

@@ -174,7 +174,8 @@ class Ring:
         """Refuse polynomials whose greatest common divisor may take long."""
         for poly in polys:
             self.budget.allow(len(poly), 2000, 10**6)
-            self.budget.allow(int(poly.total_degree()), 200, 10**6)
+            if (degree := int(poly.total_degree())) > 200 and min(map(len, polys)) > 1:
+                self.budget.allow(degree, 200, 10**6)
 
     def factors(self, poly: Poly) -> tuple[fmpq, list[tuple[Poly, int]]]:
         """Return the content, and the irreducible factors with their exponents."""

@@ -8,6 +8,7 @@ from contextlib import suppress
 from exact_bayes.checking.budget import TooHard
 from exact_bayes.checking.language.calculus import coefficients, expand, product
 from exact_bayes.checking.language.notation import DIVERGENCE
+from exact_bayes.exact.formula.domain import conditions
 from exact_bayes.exact.formula.laws import LAWS, law_named
 from exact_bayes.exact.formula.terms import (
     INFINITY,
@@ -93,7 +94,9 @@ def mean_under(law: Term, body: Term, x: Term) -> Term:
         return named.mean(body, x, *law.args)
     with suppress(TooHard):
         if named.moment and (found := coefficients(body, x.value)):
-            return add(*(c * named.moment(order, *law.args) for order, c in found.items()))
+            value = add(*(c * named.moment(order, *law.args) for order, c in found.items()))
+            fixed = conditions(body) if "where" in body.ops else ()
+            return where(value, *(need for need in fixed if x.value not in need.free))
     weighed = body * named.density(x, *law.args)
     return bind("sum" if named.discrete else "integral", weighed, x, *named.support(*law.args))
 

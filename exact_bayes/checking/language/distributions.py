@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 
+from exact_bayes.checking.budget import TooHard
 from exact_bayes.checking.language.densities import mean_under
 from exact_bayes.checking.language.evidence import Evidence
+from exact_bayes.checking.language.existence import of_members
 from exact_bayes.checking.language.hierarchy import Hierarchy
 from exact_bayes.checking.language.notation import everywhere, letter_of
 from exact_bayes.exact.formula.domain import conditions
@@ -204,9 +207,12 @@ def with_laws(
     supports = [need for v in left for need in v.support if need.free.isdisjoint(gone)]
     is_open = any(term.ops & _OPEN for term in written)
     if is_open or any(letter_of(name) not in points for v in left for name in v.names):
-        families = (
+        families = [
             p for p in laws if p.args[0].op == "index" and random.isdisjoint(p.args[1].free)
-        )
+        ]
+        for premise in (p for p in families if p.args[1].value in LAWS):
+            with suppress(TooHard):
+                written[premises:] = [of_members(term, premise) for term in written[premises:]]
         facts = [fact for p in families for fact in samples_of(p, _order(terms, p.args[0]))]
         return [all_of(terms[0], *facts), *terms[1:premises], *written[premises:]], random
     named = {name + ending for name in model.variables for ending in ("", "[]")}

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from exact_bayes.checking.budget import TooHard
 from exact_bayes.checking.language.calculus import coefficients, expand
 from exact_bayes.checking.language.densities import formula_of, log_density, mean_under, of_sample
+from exact_bayes.checking.language.existence import if_it_exists, sum_of_means
 from exact_bayes.checking.language.lowering import SUFFICIENT
 from exact_bayes.checking.language.notation import letter_of
 from exact_bayes.exact.formula.joint_laws import JOINT_LAWS
@@ -71,6 +72,15 @@ class Variate:
         needs = LAWS[self.law.value].inside(self.subject, *self.law.args)
         count, index = self.count, self.subject.args[:1]
         return [bind("forall", need, *index, ONE, count) for need in needs] if count else needs
+
+    @property
+    def marginals(self) -> list[tuple[Term, Term]]:
+        """Each number in it with its own law. A sample has none."""
+        if self.subject.op != "tuple":
+            return [] if self.count else [(self.subject, self.law)]
+        marginal = JOINT_LAWS[self.law.value].marginal
+        assert marginal
+        return [(x, marginal(k, *self.law.args)) for k, x in enumerate(self.subject.args)]
 
     @property
     def is_discrete(self) -> bool:
@@ -296,6 +306,8 @@ class Hierarchy:
         # The support of a variable that is kept may turn on others, as Uniform(0, theta) does.
         supports = [need for v in ordered if v.names <= kept for need in v.support]
         enough: list[Term] = []
+        laws = [pair for v in hidden for pair in v.marginals]
+        weighed, is_whole = body, not events and not any(s.free - kept for s in supports)
         while hidden:
             names = (variable := hidden.pop()).names
             others = (v for v in ordered if v in hidden or v.names <= kept)
@@ -315,12 +327,17 @@ class Hierarchy:
                 body = _averaged(body, variable)
             events = [event for event in events if event not in region.events]
             supports = [need for need in supports if need not in region.supports]
+        body = if_it_exists(body, rewrite(weighed, formula_of), laws, is_whole)
         body = Term("where", (body, all_of(*enough)), SUFFICIENT) if enough else body
         return where(body, *supports)
 
     def _expectation(self, body: Term, given: Sequence[Term], random: frozenset[str]) -> Term:
         if body.op == "add":  # each term needs only the laws of its own variables
-            return add(*(self._expectation(term, given, random) for term in body.args))
+            means = [self._expectation(term, given, random) for term in body.args]
+            may_cancel = sum(not term.free.isdisjoint(self.variables) for term in body.args) > 1
+            return (
+                sum_of_means(means) if may_cancel and "integral" in add(*means).ops else add(*means)
+            )
         settings = [i for i in given if i.op == "=" and i.args[0].op == "var"]
         values = {item.args[0].value: item.args[1] for item in settings}
         formulas = [i for i in given if i.sort is Sort.FORMULA and i.op != "="]

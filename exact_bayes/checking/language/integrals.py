@@ -283,6 +283,8 @@ def _at_the_ends(condition: Term, name: str, low: Term, high: Term) -> list[Term
     """Return what makes a condition on a product of x and 1 - x hold all but at points."""
     if name not in condition.free:
         return [condition]
+    if condition.op == "defined" and name not in condition.args[0].free:
+        return [condition.args[0]]
     if condition.op not in (">", ">=") or not condition.args[0].ops <= _POLYNOMIAL:
         return []
     ends = ({INFINITY: num(2), -INFINITY: -ONE}.get(end, end) for end in (low, high))

@@ -22,6 +22,7 @@ from exact_bayes.exact.formula.terms import (
     INFINITY,
     ZERO,
     Term,
+    all_of,
     call,
     rebuilt,
     relation,
@@ -31,6 +32,8 @@ from exact_bayes.exact.formula.terms import (
 
 #: Marks a `where` whose conditions are those of a closed form, and not of what it stands for.
 SUFFICIENT = "sufficient"
+#: Marks an `exists` of a mean that is written out, and so holds just where that is defined.
+CONVERGES = "converges"
 
 
 @dataclass
@@ -59,6 +62,8 @@ class Lowering:
             return self._derivative(term)
         if (term.op, term.value) == ("where", SUFFICIENT):
             self.sufficient.update(set(conditions(term)) - set(conditions(term.args[0])))
+        if (term.op, term.value) == ("exists", CONVERGES):
+            return all_of(*conditions(*term.args))
         if term.op == "pdf":
             return self._density(*term.args)
         with suppress(TooHard):

@@ -46,6 +46,8 @@ class JointLaw:
     inside: Callable[..., list[Term]] = lambda *_: []
     #: Gives the mean of a product of powers of the entries, from the powers and the parameters.
     moment: Callable[..., Term | None] = lambda *_: None
+    #: Gives the law of one entry, from its place and the parameters.
+    marginal: Callable[..., Term] | None = None
     #: Gives the mean of the whole.
     mean: Callable[..., Term] | None = None
 
@@ -153,6 +155,7 @@ _LAWS = [
         needs=lambda alpha: [relation(a, ">") for a in alpha.args],
         inside=lambda x, _: [relation(entry, ">") for entry in x.args],
         moment=_dirichlet_moment,
+        marginal=lambda k, a: Term("law", (a.args[k], add(*a.args[:k], *a.args[k + 1 :])), "Beta"),
     ),
     JointLaw(
         name="Multinomial",
@@ -171,6 +174,7 @@ _LAWS = [
             relation(add(*x.args), "=", n),
         ],
         moment=_multinomial_moment,
+        marginal=lambda k, n, p: Term("law", (n, p.args[k]), "Binomial"),
     ),
     JointLaw(name="NormalGamma", spellings="normalgamma ng", density=_normal_gamma, count=4),
     JointLaw(

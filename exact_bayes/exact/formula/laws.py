@@ -48,6 +48,10 @@ class Law:
     mean: Callable[..., Term] | None = None
     #: Gives the mean of a whole power, where that is plainer than the sum or the integral.
     moment: Callable[..., Term] | None = None
+    #: For a law that may give negative numbers: the terms whose sizes add up to that of a draw.
+    scales: Callable[..., tuple[Term, ...]] | None = None
+    #: Whether some whole power of a draw may have no mean.
+    is_heavy: bool = False
     #: What times the slope of the log density is c + d x, and the parameters from c and d.
     slope: tuple[Callable[[Term], Term], Callable[[Term, Term], tuple[Term, ...]]] | None = None
 
@@ -141,6 +145,10 @@ def _failures(x: Term, successes: Term, p: Term) -> Term:
     return call("binomial", x + successes - 1, x) * p**successes * (1 - p) ** x
 
 
+def _themselves(*parameters: Term) -> tuple[Term, ...]:
+    return parameters
+
+
 def _line(*_: Term) -> tuple[Term, Term]:
     return -INFINITY, INFINITY
 
@@ -158,6 +166,7 @@ _LAWS = [
         support=_line,
         density=_normal,
         moment=normal_moment,
+        scales=lambda mean, variance: (mean, variance**HALF),
         slope=(lambda _: ONE, lambda c, d: (-c / d, -inv(d))),
     ),
     Law(
@@ -168,6 +177,7 @@ _LAWS = [
         support=_line,
         density=lambda x, mean, sd: _normal(x, mean, sd**2),
         moment=lambda order, mean, sd: normal_moment(order, mean, sd**2),
+        scales=_themselves,
     ),
     Law(
         name="LogNormal",
@@ -185,6 +195,7 @@ _LAWS = [
         needs=lambda low, high: [relation(low, "<", high)],
         support=lambda low, high: (low, high),
         density=lambda _, low, high: inv(high - low),
+        scales=_themselves,
     ),
     Law(
         name="Beta",
@@ -216,6 +227,7 @@ _LAWS = [
         density=lambda x, a, b: b**a / call("gamma", a) * x ** (-a - 1) * _exp(-b / x),
         slope=(lambda x: x**2, lambda c, d: (-d - 1, c)),
         other=lambda shape, rate: (shape, inv(rate)),
+        is_heavy=True,
     ),
     Law(
         name="Exponential",
@@ -242,6 +254,8 @@ _LAWS = [
         needs=_positive,
         support=_line,
         density=lambda x, nu: (x**2 / nu + 1) ** (-(nu + 1) / 2) / nu**HALF / beta(HALF, nu / 2),
+        scales=lambda _: (ONE,),
+        is_heavy=True,
     ),
     Law(
         name="Cauchy",
@@ -250,6 +264,8 @@ _LAWS = [
         needs=lambda _, scale: _positive(scale),
         support=_line,
         density=lambda x, centre, scale: scale / PI / ((x - centre) ** 2 + scale**2),
+        scales=_themselves,
+        is_heavy=True,
     ),
     Law(
         name="Laplace",
@@ -259,6 +275,7 @@ _LAWS = [
         support=_line,
         density=lambda x, centre, scale: _exp(-call("abs", x - centre) / scale) / scale / 2,
         mean=_laplace_mean,
+        scales=_themselves,
     ),
     Law(
         name="Pareto",
@@ -267,6 +284,7 @@ _LAWS = [
         needs=_positive,
         support=lambda scale, _: (scale, INFINITY),
         density=lambda x, scale, shape: shape * scale**shape * x ** (-shape - 1),
+        is_heavy=True,
     ),
     Law(
         name="Geometric",

@@ -34,10 +34,13 @@ def as_list(given: Any) -> list[Any]:
     if isinstance(given, Mapping):
         raise InputError('Premises are statements, as in ["x > 0", "n integer"], not a mapping.')
     sources = [] if given is None else list(given) if is_collection(given) else [given]
-    lines = (s.splitlines() if isinstance(s, str) and s is given else [s] for s in sources)
-    kept = (s for group in lines for s in group if not isinstance(s, str) or s.strip())
+    sources = given.splitlines() if isinstance(given, str) else sources
     return [
-        _GIVEN.sub(lambda word: " " * len(word[0]), s) if isinstance(s, str) else s for s in kept
+        " " * word.end() + s[word.end() :]
+        if isinstance(s, str) and (word := _GIVEN.match(s))
+        else s
+        for s in sources
+        if not isinstance(s, str) or s.strip()
     ]
 
 

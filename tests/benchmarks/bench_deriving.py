@@ -101,4 +101,6 @@ def cases():
             ours = partial(_afresh, partial(derive, in_latex[0], in_latex[1:]))
             yield Case(name, ours, peers, target=2, note="in LaTeX")
             ours = partial(_afresh, partial(derive, target, [*given[:-1], f"{given[-1]} + 0"]))
-            yield Case(name, ours, peers, note="one entry is a formula, so the grammar reads all")
+            yield Case(name, ours, peers, target=2, note="one entry is a formula")
+            ours = partial(_afresh, partial(derive, target.replace("X0", "X0 or X1"), given))
+            yield Case(name, ours, peers, target=2, note="the target has `or`; the peer's has not")

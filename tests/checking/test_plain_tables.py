@@ -71,7 +71,7 @@ def question(rng, names, has_network):
     def number(value):
         value = rng.choices([value, Fraction(0), Fraction(1)], [20, 1, 1])[0]
         p, q = value.as_integer_ratio()
-        texts = [f"{value * 100}%", f"{value * 100}e-2", f"{p} / {q}"]
+        texts = [f"{value * 100}%", f"{value * 100}e-2", f"{p} / {q}", f"1 - ({q - p}/{q})^1"]
         return rng.choice([value, float(value), *texts, *latex(rf"\frac{{{p}}}{{{q}}}")])
 
     given = [
@@ -96,7 +96,12 @@ def question(rng, names, has_network):
         (node, rng.random() < 0.5) for node in rng.sample(sorted(name), rng.randint(1, len(name)))
     ]
     cut = rng.randint(1, len(seen))
-    return chance(seen[:cut], seen[cut:]), rng.sample(given, len(given))
+    target = chance(seen[:cut], seen[cut:])
+    if rng.random() < 0.3:
+        a, b, c = rng.choices(names, k=3)
+        forms = [f"P({a} or not {b} | {c})", f"P({a}, {b}) - 2 P({c})", f"P({a} | ¬({b} & {c}))"]
+        target = rng.choice(forms)
+    return target, rng.sample(given, len(given))
 
 
 def mistyped(rng, text):
@@ -156,7 +161,10 @@ def test_a_word_of_the_grammar_is_an_event_for_both_routes_or_is_left_to_the_gra
         ("P(A|B)", [*PLAIN[:2], "P(B|A) = 0", "P(B|not A) = 0"]),
         ("P(A|B)", ["P(A) = 1", *PLAIN[2:]]),
         ("P(B, C)", [*PLAIN[1:], "P(C|A) = 0.5", "P(C|not A) = 0.5"]),
-        ("P(A|A)", PLAIN),
+        ("P(A or B | A and not A)", PLAIN),
+        ("P(A or B) + a", PLAIN),
+        ("P(A|B)", [*PLAIN[:3], "P(B|not A) = 0.1 - 0.2"]),
+        ("P(A|B)", [*PLAIN[:3], r"P(B \mid \neg A) = (1/2)^10"]),
         (r"P(A \mid ~B)", PLAIN),
         ("P(C)", PLAIN),
         ("P(X1)", ["network(X1, X_1)", "P(X1) = 0.1", "P(X_1) = 0.2"]),
@@ -184,3 +192,9 @@ def test_the_result_is_the_same_and_has_its_derivation():
 )
 def test_other_spellings_take_the_short_route(last):
     assert chance_from_tables("P(A|B)", [*PLAIN[:3], *last]) == Fraction(5, 8)
+
+
+def test_arithmetic_and_other_events_take_the_short_route():
+    given = [*PLAIN[:3], "P(B|not A) = 1 - 0.9"]
+    assert chance_from_tables("P(A or B)", given) == Fraction(1, 4) + Fraction(3, 40)
+    assert chance_from_tables("P(B|A) / P(B|not A)", given) == 5

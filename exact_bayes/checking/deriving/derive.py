@@ -15,6 +15,7 @@ from exact_bayes.checking.derivation import check_derivation
 from exact_bayes.checking.deriving import steps, vectors
 from exact_bayes.checking.deriving.bounds import End, ends_of
 from exact_bayes.checking.deriving.data import conditions_at, generalise, has_bulky_data
+from exact_bayes.checking.deriving.direct import outright
 from exact_bayes.checking.deriving.forms import closed_forms, expression, laws_of
 from exact_bayes.checking.deriving.question import Question
 from exact_bayes.checking.deriving.result import Derived
@@ -82,6 +83,8 @@ def _value(question: Question, budget: Budget) -> _Found | None:
     with suppress(TooHard, OutOfTime, NoExpression):
         if (number := question.evaluated(budget)) is not None:
             return from_fmpq(number), None, ()
+        if question.session.has_laws and (found := outright(question, budget)):
+            return *found, ()
         system = question.system(Budget(budget.left / 3))
         if system.unknowns(system.target) or _is_trivial(question, system):
             return None
@@ -142,14 +145,15 @@ def _middle(question: Question, seconds: float) -> Iterator[Term]:
 
 
 def _derivation(
-    target: Any, given: Sequence[Any], ends: Sequence[str], seconds: float
+    target: Any, given: Sequence[Any], ends: Sequence[Term | sp.Expr], seconds: float
 ) -> str | None:
     """Return the steps to a value, which is the last of `ends`."""
     middle = map(str, _middle(Question(target, given, seconds), seconds))
     # A value with a number too long to be written ends at the line before, which names its law.
-    if not (ends := [end for end in ends if "..." not in end]):
+    texts = (str(end) if isinstance(end, Term) else _text(end) for end in ends)
+    if not (last := [text for text in texts if "..." not in text]):
         return None
-    return steps.proved_chain(list(map(_text, given)), [_text(target), *middle, *ends], seconds)
+    return steps.proved_chain(list(map(_text, given)), [_text(target), *middle, *last], seconds)
 
 
 def _bounding(target: Any, given: Sequence[Any], ends: Sequence[End], seconds: float) -> str | None:
@@ -209,7 +213,7 @@ def derive(
     """
     seconds, premises = read_seconds(timeout), as_list(given)
     if (chance := chance_from_tables(target, premises)) is not None:
-        chain = partial(_derivation, target, premises, [str(chance)], seconds)
+        chain = partial(_derivation, target, premises, [chance], seconds)
         return Derived(_text(target), chance, sp.FiniteSet(chance), _steps=chain)
     budget, asked = Budget(seconds), (target, premises, seconds)
     question = Question(*asked)
@@ -251,11 +255,10 @@ def derive(
     data = data_in(question.known) if question.session.has_laws else {}
     if {str(symbol) for symbol in value.free_symbols} & {name.value for name in data}:
         value, law = expression(with_data(from_sympy(value), data)), law and with_data(law, data)
-    last, named = [str(from_sympy(value))], None
+    named, point = None, None
     if law:
         entries = law.args[0].args if law.value in JOINT_LAWS else law.args
         named = sp.Function(law.value)(*map(expression, entries))
-        if law.value in LAWS:
-            last.insert(0, str(call("pdf", var(*_subjects(question)), law)))
-    chain = partial(_derivation, target, premises, last, seconds)
+        point = call("pdf", var(*_subjects(question)), law) if law.value in LAWS else None
+    chain = partial(_derivation, target, premises, [point, value] if point else [value], seconds)
     return Derived(_text(target), value, sp.FiniteSet(value), True, needs, named, _steps=chain)

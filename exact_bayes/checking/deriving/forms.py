@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import sympy as sp
 
-from exact_bayes.checking.algebra.ring import Ratio
+from exact_bayes.checking.algebra.ring import Ratio, Ring, atoms_of
 from exact_bayes.checking.budget import TooHard
 from exact_bayes.checking.deriving.system import Unknowns
 from exact_bayes.checking.language.calculus import derivative
@@ -15,11 +15,11 @@ from exact_bayes.checking.language.notation import everywhere
 from exact_bayes.exact.formula.laws import LAWS
 from exact_bayes.exact.formula.operator import stem_of
 from exact_bayes.exact.formula.symbolic import Converter, from_sympy
-from exact_bayes.exact.formula.terms import Term, body_at, call, parts, var
+from exact_bayes.exact.formula.terms import Term, add, body_at, call, parts, var
 from exact_bayes.exact.precision import LOCK, from_fmpq
 
 _LARGEST_TIDIED = 400  # parts
-_LARGEST_GAMMA = 30
+_LARGEST_GAMMA, _MOST_APART = 30, 6
 
 
 class Plain(Converter):
@@ -89,6 +89,32 @@ def _with_powers(value: sp.Expr) -> sp.Expr:
     return joined.replace(sp.exp, lambda argument: sp.exp(_factored(argument)))
 
 
+def in_factors(ring: Ring, ratio: Ratio) -> sp.Expr | None:
+    """Factor a ratio of names and of exponentials of polynomials, far faster than SymPy does."""
+    terms = {atom: ring.terms[atom] for atom in ratio.atoms}
+    rising = {a: t.args[0] for a, t in terms.items() if t.op == "exp" and not t.args[0].kernels}
+    if any(term.op != "var" and atom not in rising for atom, term in terms.items()):
+        return None
+    content, factors = ring.split(ratio)
+    powers, exponents = [], []
+    for factor, count in factors:
+        if len(factor) == 1 and (atom := atoms_of(factor)[0]) in rising:
+            exponents.append(rising[atom] * count)
+        elif rising.keys().isdisjoint(atoms_of(factor)):
+            powers.append(expression(ring.term(factor)) ** count)
+        elif ratio.bottom.is_one() or len(ratio.bottom) > 1 or len(ratio.top) > _MOST_APART:
+            return None
+        else:  # 1 - exp(-a x), and not (exp(a x) - 1) exp(-a x)
+            pieces = (
+                Ratio(ring, ring.context.term(c, p), ratio.bottom) for p, c in ratio.top.terms()
+            )
+            return sp.Add(*(in_factors(ring, piece) for piece in pieces))
+    if exponents[1:] and any("inv" in exponent.ops for exponent in exponents):
+        return None
+    powers += [expression(call("exp", add(*exponents)))] if exponents else []
+    return _product([from_fmpq(content), *powers])
+
+
 def tidied(system: Unknowns, ratio: Ratio) -> sp.Expr:
     """Return a normal form as it would be written."""
 
@@ -100,12 +126,9 @@ def tidied(system: Unknowns, ratio: Ratio) -> sp.Expr:
 
     ring = system.ring
     term = everywhere(ring.term(ratio), signed)
-    is_rational = all(ring.terms[atom].op == "var" for atom in ratio.atoms)
-    if is_rational and term.free and term.size <= _LARGEST_TIDIED:
-        with suppress(TooHard):  # the ring factors far faster than SymPy does
-            content, factors = ring.split(ratio)
-            powers = (expression(ring.term(factor)) ** count for factor, count in factors)
-            return _product([from_fmpq(content), *powers])
+    with suppress(TooHard):
+        if term.size <= _LARGEST_TIDIED and (factored := in_factors(ring, ratio)) is not None:
+            return factored
     value = expression(term)
     with LOCK:
         if not term.free or term.size > _LARGEST_TIDIED:

@@ -3,7 +3,8 @@
 Reading a formula takes a hundred times as long as using an entry of a table. So a question is
 matched as a whole against its plainest spelling, in which no name can have a second meaning. If any
 part is written otherwise, or an entry is missing or disputed, nothing is concluded here, and the
-grammar reads it all. A test holds the two routes to the same answers.
+grammar reads it all. Only an entry that is arithmetic, or a target that is no single case, is given
+to the grammar by itself. A test holds the two routes to the same answers.
 """
 
 from __future__ import annotations
@@ -12,31 +13,39 @@ import itertools
 import math
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from typing import Any
 
 import sympy as sp
 
 from exact_bayes.checking.deriving.spellings import plain, plainest
 from exact_bayes.checking.language.elimination import MAX_WIDTH, Factor, marginal
-from exact_bayes.checking.language.events import MAX_EVENTS, Events
-from exact_bayes.checking.language.networks import Network
-from exact_bayes.checking.session import MAX_PREMISES
+from exact_bayes.checking.language.events import MAX_EVENTS, Events, name_of
+from exact_bayes.checking.language.networks import Network, cases, literals, occurs_in
+from exact_bayes.checking.session import MAX_PREMISES, Session
+from exact_bayes.exact.errors import ExactBayesError
 from exact_bayes.exact.formula.grammar.words import word_type
 from exact_bayes.exact.formula.operators.table import OPERATORS, function_named
 from exact_bayes.exact.formula.scanner import MAX_DEPTH, MAX_LENGTH, Token
 from exact_bayes.exact.formula.spelling import GREEK_NAMES, name_key
+from exact_bayes.exact.formula.terms import Term, num, parts, rewrite
 from exact_bayes.exact.literals import short_ratio
+from exact_bayes.exact.precision import from_fmpq
 
 _NAME = r"[A-Za-z][A-Za-z0-9]*(?:_[A-Za-z0-9]+)*"
 _GROUP = rf"(?:{_NAME}|\({_NAME}(?:,{_NAME})*\))"
 _NETWORK = re.compile(rf" *network\(({_GROUP}(?:(?:->|,){_GROUP})*)\) *")
 _STEP = re.compile(r"(->)?(\([^)]*\)|\w+)")
 _CHANCE = r" *P\(([\w ,]+)(?:\|([\w ,]+))?\) *"
-_TARGET, _ENTRY = re.compile(_CHANCE), re.compile(rf"^{_CHANCE}= *([\d.][\d.e%/-]*) *$", re.M)
+_TARGET, _ENTRY = re.compile(_CHANCE), re.compile(rf"^{_CHANCE}= *([\d.(][\d.e%/*+^() -]*)$", re.M)
+#: Another target goes to the grammar alone, if it has no more than nodes, arithmetic and logic.
+_FORMULA = re.compile(r"[\w .,|()+*/^¬~∧∨&-]+")
+_WORDS = ("P", "and", "or", "not", "given")
 _GREEK = re.compile(rf"(?:{'|'.join(sorted(GREEK_NAMES))})(?![A-Za-z])")
 _END = [Token("", "", 0, 0)]
 #: For each node and each case that is given: whether the entry is for `not`, and its number.
 _Entries = dict[tuple[str, frozenset[str]], tuple[bool, tuple[int, int]]]
+_Tables = dict[str, list[Any]]
 
 
 class _NotPlain(Exception):
@@ -94,13 +103,35 @@ def _literals(text: str) -> frozenset[str]:
     return frozenset(text.split(",") if text else ())
 
 
+def _read(text: str) -> Term:
+    """Return a term by the grammar, if it has one reading that no premise can change."""
+    session = Session()
+    try:
+        (term,) = session.statements([text], 0, is_number=True)
+        session.require_one_reading()
+    except ExactBayesError:
+        raise _NotPlain from None
+    return term
+
+
+def _worked_out(entry: str, text: str) -> tuple[int, int]:
+    """Return an entry that is arithmetic on numbers, such as 1 - 0.9^2, in text with no LaTeX."""
+    _require("\\" not in text and "{" not in text)
+    number = _read(entry)
+    _require(number.op == "num")
+    return int(number.value.p), int(number.value.q)
+
+
 def _entries(premises: Sequence[str]) -> _Entries:
     text = "\n".join(premises)
     if "\\" in text or len(rows := _ENTRY.findall(plain(text))) < len(premises):
         rows = _ENTRY.findall(plainest(text) or "")
     _require(len(rows) == len(premises) == text.count("\n") + 1)
-    numbers = {number: _require(short_ratio(number)) for number in {row[2] for row in rows}}
-    _require(all(p <= q for p, q in numbers.values()))
+    numbers = {
+        number: short_ratio(number.rstrip()) or _worked_out(number, text)
+        for number in {row[2] for row in rows}
+    }
+    _require(all(0 <= p <= q for p, q in numbers.values()))
     entries = {
         (event.removeprefix("not "), _literals(given)): (
             event.startswith("not "),
@@ -115,7 +146,7 @@ def _entries(premises: Sequence[str]) -> _Entries:
     return entries
 
 
-def _tables(network: Network, entries: _Entries) -> dict[str, list[Any]]:
+def _tables(network: Network, entries: _Entries) -> _Tables:
     """Return each node's entries in the order of a truth table. They must be all that there are."""
     _require(sum(1 << len(above) for above in network.parents.values()) == len(entries))
     sides = {node: (node, f"not {node}") for node in network.parents}
@@ -141,30 +172,70 @@ def _factor(names: list[str], rows: Sequence[Any]) -> Factor:
 
 
 def _case(text: str | None, nodes: Iterable[str]) -> dict[str, bool]:
-    literals = text.split(",") if text else []
-    case = {literal.removeprefix("not "): not literal.startswith("not ") for literal in literals}
-    _require(len(case) == len(literals) and all(name in nodes for name in case))
+    listed = text.split(",") if text else []
+    case = {literal.removeprefix("not "): not literal.startswith("not ") for literal in listed}
+    _require(len(case) == len(listed) and all(name in nodes for name in case))
     return case
 
 
+def _weights(
+    network: Network, tables: _Tables, fixed: dict[str, bool], kept: list[str]
+) -> tuple[list[int], int]:
+    """Return the chance of each case of some nodes together with a fixed one, over one divisor."""
+    _require(len(kept) <= MAX_WIDTH // 2)
+    nodes = network.ancestors([*kept, *fixed])
+    factors = [_factor([*network.parents[node], node], tables[node]) for node in nodes]
+    return marginal(factors, fixed, kept), math.prod(table[0] + table[1] for _, table in factors)
+
+
+def _of_case(sides: Sequence[str | None], network: Network, tables: _Tables) -> sp.Rational:
+    wanted, given = (_case(side, network.parents) for side in sides)
+    _require(wanted.keys().isdisjoint(given))
+    weights, _ = _weights(network, tables, given, list(wanted))
+    place = sum((not occurs) << k for k, occurs in enumerate(reversed(wanted.values())))
+    return sp.Rational(weights[place], _require(sum(weights)))
+
+
+def _of_formula(target: str, network: Network, tables: _Tables) -> sp.Rational:
+    """Work out arithmetic on the probabilities of any events, from one table of all of them."""
+    nodes = {name_key(node): node for node in network.parents}
+    _require(
+        _FORMULA.fullmatch(target) and {*re.findall(_NAME, target)} <= {*nodes.values(), *_WORDS}
+    )
+    term = _read(target)
+    chances = [part for part in parts(term) if part.op == "P"]
+    named = {name_of(part) for part in parts(term) if part.op == "event"}
+    _require(chances and not term.free and named <= nodes.keys())
+    common = set.intersection(*({*(literals(c.args[0])[0] or {}).items()} for c in chances))
+    fixed, kept = dict(common), sorted(named.difference(dict(common)))
+    weights, divisor = _weights(
+        network, tables, {nodes[n]: o for n, o in fixed.items()}, [nodes[n] for n in kept]
+    )
+    worlds = [fixed | dict(zip(kept, case, strict=True)) for case in cases(len(kept))]
+
+    def value(chance: Term) -> Term:
+        occurs = (occurs_in(chance.args[0], world) for world in worlds)
+        return num(sum(itertools.compress(weights, occurs)), divisor)
+
+    number = rewrite(term, {chance: value(chance) for chance in chances}.get)
+    _require(number.op == "num")
+    return from_fmpq(number.value)
+
+
 def _chance(target: str, premises: Sequence[str]) -> sp.Rational:
-    asked = _matched(_TARGET, target)
+    _require("P" in target)
     statements = [premise for premise in premises if "network(" in premise]
     _require(len(statements) <= 1)
     entries = _entries([premise for premise in premises if premise not in statements])
     parents = _parents_stated(statements[0]) if statements else _parents_implied(entries)
     _require_events(list(parents))
-    wanted, given = (_case(side, parents) for side in asked.groups())
-    _require(wanted.keys().isdisjoint(given) and len(wanted) <= MAX_WIDTH // 2)
     network = Network.with_parents(parents)
     tables = _tables(network, entries)
     if not statements:
         Events.named(map(name_key, parents))
-    nodes = network.ancestors([*wanted, *given])
-    factors = [_factor([*network.parents[node], node], tables[node]) for node in nodes]
-    weights = marginal(factors, given, list(wanted))
-    place = sum((not occurs) << k for k, occurs in enumerate(reversed(wanted.values())))
-    return sp.Rational(weights[place], _require(sum(weights)))
+    with suppress(_NotPlain):
+        return _of_case(_matched(_TARGET, target).groups(), network, tables)
+    return _of_formula(target, network, tables)
 
 
 def chance_from_tables(target: Any, premises: Sequence[Any]) -> sp.Rational | None:

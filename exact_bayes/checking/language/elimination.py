@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import compress, cycle
 from operator import add, itemgetter, mul
 from typing import Any
 
@@ -18,6 +19,8 @@ def _spread(factor: Factor, over: Sequence[str]) -> Sequence[Any]:
     names, table = factor
     if names == over:
         return table
+    if over[len(over) - len(names) :] == names:
+        return list(table) * (1 << len(over) - len(names))
     places, last = [0], len(names) - 1
     for name in reversed(over):
         if name in names:
@@ -47,6 +50,20 @@ def _product(factors: Sequence[Factor], over: Sequence[str]) -> list[Any]:
     return list(values)
 
 
+def _summed(factors: list[Factor], node: str) -> Factor:
+    """Multiply some factors and add over one event. The small ones are multiplied first."""
+    factors.sort(key=lambda factor: len(factor[0]))
+    names, table = factors[0]
+    for factor in factors[1:]:
+        over = [name for name in names if name not in factor[0]] + list(factor[0])
+        names, table = over, _product([(names, table), factor], over)
+    place = names.index(node)
+    step = 1 << (len(names) - 1 - place)
+    occurs = [True] * step + [False] * step
+    halves = (compress(table, cycle(side)) for side in (occurs, occurs[::-1]))
+    return [*names[:place], *names[place + 1 :]], list(map(add, *halves))
+
+
 def marginal(
     factors: Iterable[Factor], fixed: Mapping[str, bool], kept: Sequence[str] = ()
 ) -> list[Any]:
@@ -70,9 +87,7 @@ def marginal(
         )
         own = [factor for factor in pending if node in factor[0]]
         pending = [factor for factor in pending if node not in factor[0]]
-        rest = list(dict.fromkeys([name for names, _ in own for name in names if name != node]))
-        values = _product(own, [*rest, node])
-        table = list(map(add, values[::2], values[1::2]))
+        rest, table = _summed(own, node)
         if not isinstance(table[0], int):
             sizes = (len(value) for value in table if hasattr(value, "terms"))
             require_at_most(max(sizes, default=0), MAX_TERMS, "terms in a probability of a network")

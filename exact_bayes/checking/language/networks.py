@@ -55,10 +55,11 @@ def conditional(term: Term) -> tuple[str, bool, dict[str, bool]] | None:
     return (*own.pop(), given) if len(own) == 1 == len(joint) - len(given) else None
 
 
-def _occurs(event: Term, case: dict[str, bool]) -> bool:
+def occurs_in(event: Term, case: Mapping[str, bool]) -> bool:
+    """Say whether an event occurs in a case of the events that it names."""
     if event.op == "event":
         return case[name_of(event)]
-    found = (_occurs(arg, case) for arg in event.args)
+    found = (occurs_in(arg, case) for arg in event.args)
     return all(found) if event.op == "and" else any(found) if event.op == "or" else not next(found)
 
 
@@ -152,7 +153,7 @@ class Network:
         require_at_most(len(named), MAX_WIDTH, "nodes in an event that is no conjunction")
         free = sorted(named - fixed.keys())
         worlds = (fixed | dict(zip(free, case, strict=True)) for case in cases(len(free)))
-        indicator = [fmpq(all(_occurs(each, world) for each in rest)) for world in worlds]
+        indicator = [fmpq(all(occurs_in(each, world) for each in rest)) for world in worlds]
         (total,) = marginal([*map(of_node, nodes), (free, indicator)], fixed)
         if isinstance(total, fmpq):
             return num(total)

@@ -236,6 +236,7 @@ _LAWS = [
         needs=_positive,
         support=_from_zero,
         density=lambda x, rate: rate * _exp(-rate * x),
+        moment=lambda order, rate: _rising(ONE, order) / rate**order,
         other=lambda mean: (inv(mean),),
     ),
     Law(
@@ -353,6 +354,9 @@ _LAWS = [
         needs=_positive,
         support=_from_zero,
         density=lambda x, rate: rate**x * _exp(-rate) / call("gamma", x + 1),
+        moment=lambda order, rate: add(
+            *(mul(*[rate] * k) * c for k, c in in_falling_powers(order))
+        ),
         discrete=True,
     ),
 ]

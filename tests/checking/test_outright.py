@@ -1,0 +1,52 @@
+"""What stated laws give outright skips the search for a proof. Both routes give one answer."""
+
+import pytest
+import sympy as sp
+
+from exact_bayes import ExactBayesError, check, derive
+from exact_bayes.checking.budget import Budget
+from exact_bayes.checking.deriving.direct import outright
+from exact_bayes.checking.deriving.question import Question
+from exact_bayes.exact.formula.laws import LAWS
+
+
+def _outright(target, given):
+    return outright(Question(target, given, 1), Budget(1))
+
+
+@pytest.mark.parametrize("name", [name for name, law in LAWS.items() if not law.twin])
+def test_the_checker_proves_each_answer_with_no_condition(name):
+    given = [f"x ~ {name}({', '.join('abc'[: LAWS[name].count])})"]
+    found = {target: _outright(target, given) for target in ("p(x)", "E(x)", "Var(2 x + 1)")}
+    assert found["p(x)"][1].value == name
+    for target, answer in found.items():
+        if answer:
+            verdict = check(f"{target} = {answer[0]}", given)
+            assert (verdict.status, verdict.conditions) == ("proved", ())
+
+
+def test_a_tail_is_written_as_usual():
+    a, x = sp.symbols("a x")
+    assert derive("P(X <= x)", ["X ~ Exponential(a)", "x > 0"]).value == 1 - sp.exp(-a * x)
+
+
+@pytest.mark.parametrize(
+    ("target", "given"),
+    [
+        ("E(X)", ["X ~ Bernoulli(a)", "a > 2"]),
+        ("E(X)", ["X ~ Beta(a, -a)"]),
+        ("p(x)", ["x ~ Gamma(-1, b)"]),
+        ("p(x)", ["x ~ Gamma(a, b)", "x < 0"]),
+        ("E(X)", ["X ~ InverseGamma(a, b)"]),
+        ("E(X)", ["X ~ N(1/a, 1)"]),
+        ("E(X)/E(X)", ["X ~ N(m, 1)"]),
+        ("P(X > t)", ["X ~ Exponential(1)"]),
+    ],
+)
+def test_what_needs_a_condition_or_has_no_case_is_left_to_the_checker(target, given):
+    assert _outright(target, given) is None
+    try:
+        found = derive(target, given, timeout=0.5)
+    except ExactBayesError:
+        return
+    assert found.value is None or found.conditions

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from contextlib import suppress
 
 from exact_bayes.checking.budget import TooHard
 from exact_bayes.checking.language.calculus import coefficients, expand, product
 from exact_bayes.checking.language.notation import DIVERGENCE
 from exact_bayes.exact.formula.domain import conditions
-from exact_bayes.exact.formula.laws import LAWS, law_named
+from exact_bayes.exact.formula.laws import LAWS, law_named, powers_of
 from exact_bayes.exact.formula.terms import (
     INFINITY,
     ONE,
@@ -67,17 +66,6 @@ def formula_of(part: Term) -> Term | None:
     if part.op != "pdf":
         return None
     return LAWS[part.args[1].value].density(part.args[0], *part.args[1].args)
-
-
-def powers_of(density: Term, times: Term = ONE) -> Iterator[tuple[Term, Term]]:
-    """Yield the base and the exponent of each factor of a density, which are all positive."""
-    if density.op == "mul":
-        for factor in density.args:
-            yield from powers_of(factor, times)
-    elif density.op in ("inv", "pow"):
-        yield from powers_of(density.args[0], times * (density.args[1:] or (-ONE,))[0])
-    else:
-        yield (E, density.args[0] * times) if density.op == "exp" else (density, times)
 
 
 def log_density(x: Term, law: Term) -> Term:

@@ -74,8 +74,13 @@ def _gamma(u: Term) -> Term:
     return call("gamma", u)
 
 
+def dirichlet_factor(x: Term, alpha: Term) -> Term:
+    """Return one entry's factor of a Dirichlet density. The other is gamma of the alphas' total."""
+    return x ** (alpha - 1) / _gamma(alpha)
+
+
 def _dirichlet(bounds: Bounds, x: Term, alpha: Term) -> Term | None:
-    kernel = _over("product", lambda x, a: x ** (a - 1) / _gamma(a), bounds, x, alpha)
+    kernel = _over("product", dirichlet_factor, bounds, x, alpha)
     total = _over("sum", add, bounds, alpha)
     return kernel and total and _gamma(total) * kernel
 

@@ -15,6 +15,7 @@ from exact_bayes.exact.formula.terms import (
     ONE,
     PI,
     ZERO,
+    E,
     Term,
     add,
     bind,
@@ -63,6 +64,17 @@ class Law:
         )
         bounds = [relation(a, "<=" if self.discrete else "<", b) for a, b in pairs]
         return [call("integer", point), *bounds] if self.discrete else bounds
+
+
+def powers_of(density: Term, times: Term = ONE) -> Iterator[tuple[Term, Term]]:
+    """Yield the base and the exponent of each factor of a density, which are all positive."""
+    if density.op == "mul":
+        for factor in density.args:
+            yield from powers_of(factor, times)
+    elif density.op in ("inv", "pow"):
+        yield from powers_of(density.args[0], times * (density.args[1:] or (-ONE,))[0])
+    else:
+        yield (E, density.args[0] * times) if density.op == "exp" else (density, times)
 
 
 def _positive(*terms: Term) -> list[Term]:

@@ -101,8 +101,12 @@ class _Simplex(Posterior):
 
     @cached_property
     def log_density(self) -> sp.Expr:
-        pairs = zip(self.alphas, self._cells, strict=True)
-        terms = ((alpha - 1) * sp.log(cell) - log_gamma(alpha) for alpha, cell in pairs)
+        from exact_bayes.models.laws import log_density_of
+
+        if len(self.symbols) == 1:
+            return log_density_of("Beta", *self.symbols, *self.alphas)
+        pairs = zip(self.symbols, self.alphas, strict=True)
+        terms = (log_density_of("Dirichlet", cell, alpha) for cell, alpha in pairs)
         return sp.Add(*terms, log_gamma(sp.Add(*self.alphas)))
 
     def sample(self, rng: "Generator", count: int) -> "ndarray":

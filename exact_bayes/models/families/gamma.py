@@ -15,7 +15,7 @@ from exact_bayes.exact.names import find_name
 from exact_bayes.exact.numbers import Number, read_count, read_positive
 from exact_bayes.exact.sign import as_float, proved_order, sign
 from exact_bayes.exact.sums import log_sum, plain_sum
-from exact_bayes.models.families.dirichlet import Beta, gamma_divergence, log_gamma, read_shape
+from exact_bayes.models.families.dirichlet import Beta, gamma_divergence, read_shape
 from exact_bayes.models.posterior import Posterior, Reference, call_text, numbers_only
 from exact_bayes.models.reference import fit, known_name
 from exact_bayes.models.space import POSITIVE, Space, Values, coordinate
@@ -157,9 +157,9 @@ class Gamma(Posterior):
 
     @cached_property
     def log_density(self) -> sp.Expr:
-        (x,) = self.symbols
-        constant = self.shape * sp.log(self.rate) - log_gamma(self.shape)
-        return (self.shape - 1) * sp.log(x) - self.rate * x + constant
+        from exact_bayes.models.laws import log_density_of
+
+        return log_density_of("Gamma", *self.symbols, self.shape, self.rate)
 
     def sample(self, rng: "Generator", count: int) -> "ndarray":
         return rng.gamma(as_float(self.shape), as_float(1 / self.rate), (count, 1))

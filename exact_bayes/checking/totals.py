@@ -6,7 +6,7 @@ each sum and product as one unknown, and a case of the premises shares the total
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 from exact_bayes.checking.budget import Budget
@@ -16,12 +16,15 @@ from exact_bayes.checking.language.notation import everywhere
 from exact_bayes.checking.outcome import Outcome, Problem
 from exact_bayes.exact.errors import LimitError
 from exact_bayes.exact.formula.terms import (
+    HALF,
     ONE,
     Term,
     all_of,
+    bind,
     call,
     conjuncts,
     num,
+    parts,
     relation,
     rewrite,
     substitute,
@@ -48,42 +51,49 @@ def without_needs(term: Term) -> Term:
     return everywhere(term, lambda part: part.args[0] if part.op == "where" else None)
 
 
-def _even_samples(terms: Sequence[Term], data: Mapping[Term, Term]) -> Iterator[list[Term]]:
-    """Yield terms at samples of equal members, and of whole ones that differ by 1 at most."""
-    totals = [(s, value) for s, value in data.items() if s.op == "sum" and s.args[0].op == "index"]
-    numbers = _numbers(data)
-    terms = [substitute(term, numbers) for term in terms]
-    equal, nearly = dict[str, Term](), dict[str, tuple[Term, Term]]()
-    for total, value in totals:
-        family, count, value = (
-            total.args[0].value,
-            *(substitute(term, numbers) for term in (total.args[2], value)),
-        )
-        equal[family], size, points = value / count, whole(count), whole(value)
-        if size and points is not None:
-            nearly[family] = num(points // size), num(points % size)
+def _member(total: Term, data: Mapping[Term, Term], is_whole: bool) -> Callable[[Term], Term]:
+    """Return the member at each index of a sample with a given total.
 
-    def whole_member(part: Term) -> Term | None:
-        if part.op != "index" or part.value not in nearly:
-            return None
-        share, over = nearly[part.value]
-        return call("ite", relation(part.args[0], "<=", over), share + 1, share)
+    They are equal, or whole and within 1 of each other. To meet a total of squares, two are moved.
+    """
+    numbers, own = _numbers(data), total.args[0]
+    count, value = (substitute(term, numbers) for term in (total.args[2], data[total]))
+    mean, size, points = value / count, whole(count), whole(value)
+    if is_whole and size and points is not None:
+        share, over = map(num, divmod(points, size))
+        return lambda index: call("ite", relation(index, "<=", over), share + 1, share)
+    squares = bind("sum", own**2, var(total.value), *total.args[1:])
+    if squares not in data:
+        return lambda _: mean
+    apart = ((substitute(data[squares], numbers) - value * mean) / 2) ** HALF
+    return lambda i: call("ite", relation(i, "<=", 2), mean + apart * (i * 2 - 3), mean)
 
-    if nearly:
-        yield [rewrite(term, whole_member) for term in terms]
-    yield [rewrite(t, lambda p: equal.get(p.value) if p.op == "index" else None) for t in terms]
+
+def _at_even_samples(terms: Sequence[Term], data: Mapping[Term, Term]) -> list[Term]:
+    """Return terms at samples that have the given totals."""
+    wholes = {p.args[0].value for p in parts(call("tuple", *terms)) if p.op == "integer"}
+    members = {
+        total.args[0].value: _member(total, data, total.args[0].value in wholes)
+        for total in data
+        if total.op == "sum" and total.args[0].op == "index"
+    }
+
+    def rule(part: Term) -> Term | None:
+        is_given = part.op == "index" and part.value in members
+        return members[part.value](part.args[0]) if is_given else None
+
+    return [rewrite(substitute(term, _numbers(data)), rule) for term in terms]
 
 
 def case_of(
     premises: Sequence[Term], assumed: Sequence[Term], data: Mapping[Term, Term], budget: Budget
 ) -> Outcome | None:
     """Show that premises can hold at some data with `assumed` defined, and give the conditions."""
-    for terms in _even_samples([*premises, *(with_data(t, data) for t in assumed)], data):
-        count = len(premises)
-        problem = Problem(tuple(terms[:count]), tuple(terms[count:]), _NOTHING_TO_SHOW)
-        if (outcome := decide(problem, budget.left / 2)).status == "proved":
-            return outcome
-    return None
+    terms = _at_even_samples([*premises, *(with_data(t, data) for t in assumed)], data)
+    count = len(premises)
+    problem = Problem(tuple(terms[:count]), tuple(terms[count:]), _NOTHING_TO_SHOW)
+    outcome = decide(problem, budget.left / 2)
+    return outcome if outcome.status == "proved" else None
 
 
 def proved_by_totals(problem: Problem, budget: Budget) -> Outcome | None:

@@ -5,7 +5,7 @@ import pytest
 import sympy as sp
 from scipy import integrate, stats
 
-from exact_bayes import InputError, check, check_derivation, derive
+from exact_bayes import InputError, NormalGamma, check, check_derivation, derive
 
 BIRTHS = ["r ~ Gamma(2, 1)", "y_i | r ~ Poisson(r)", "n = 44", "sum(y_i, i, 1, n) = 66"]
 COIN = ["t ~ Beta(4, 4)", "y | t ~ Binomial(30, t)"]
@@ -131,3 +131,83 @@ def test_a_regression_on_one_number():
     found = derive("Var(b|y)", ["b, x vector", "b ~ N(0, S)", "y | b ~ N(x^⊤ b, v)"])
     expected = prior - prior @ x @ x.T @ prior / (x.T @ prior @ x + 5)
     assert at(found.value, {"x": x, "S": prior, "v": 5}) == pytest.approx(expected)
+
+
+def test_a_normal_gamma_posterior_from_totals():
+    data = [1, 2, 4, 7]
+    given = ["(mu, tau) ~ NormalGamma(1, 2, 3, 4)", "y_i | mu, tau ~ N(mu, 1/tau)", "n = 4"]
+    given += ["sum(y_i, i, 1, n) = 14", "sum(y_i^2, i, 1, n) = 70"]
+    expected = NormalGamma(1, 2, 3, 4).update(data)
+    law = derive("p(mu, tau|y)", given).law
+    assert law.args == (expected.mean, expected.weight, expected.shape, expected.rate)
+
+
+@pytest.mark.slow
+def test_totals_that_no_sample_has_give_no_value():
+    given = ["(mu, tau) ~ NormalGamma(1, 2, 3, 4)", "y_i | mu, tau ~ N(mu, 1/tau)", "n = 4"]
+    given += ["sum(y_i, i, 1, n) = 14", "sum(y_i^2, i, 1, n) = 48"]  # the least is 49
+    assert derive("E(tau|y)", given, timeout=0.3).value is None
+
+
+@pytest.mark.parametrize(
+    ("given", "weight", "ends"),
+    [
+        (
+            "r ~ Gamma(2, 1); y_i | r ~ Poisson(r x_i); n = 2; sum(y_i, i, 1, n) = 7; "
+            "sum(x_i, i, 1, n) = 1",
+            lambda r: stats.gamma.pdf(r, 2) * stats.poisson.pmf([3, 4], [r / 4, 3 * r / 4]).prod(),
+            (0, 40),
+        ),
+        (
+            "r ~ Pareto(2, 3); y | r ~ Uniform(0, r); y = 5",
+            lambda r: stats.pareto.pdf(r, 3, scale=2) / r,
+            (5, np.inf),
+        ),
+        (
+            "r ~ Gamma(2, 1); y | r ~ Pareto(2, r); y = 5",
+            lambda r: stats.gamma.pdf(r, 2) * stats.pareto.pdf(5, r, scale=2),
+            (0, 40),
+        ),
+    ],
+)
+def test_exposures_and_pareto_laws(given, weight, ends):
+    above, below = (integrate.quad(lambda r, k=k: r**k * weight(r), *ends)[0] for k in (1, 0))
+    assert float(derive("E(r|y)", given.split("; ")).value) == pytest.approx(above / below)
+
+
+def test_a_pareto_posterior_starts_at_the_larger_bound():
+    law = derive("p(t|y)", ["t ~ Pareto(m, a)", "y | t ~ Uniform(0, t)"]).law
+    m, y, a = sp.symbols("m y a")
+    assert (law.func.__name__, law.args) == ("Pareto", (sp.Max(m, y), a + 1))
+    assert derive("p(t|y = 5)", ["t ~ Pareto(2, 3)", "y | t ~ Uniform(0, t)"]).law.args == (5, 4)
+
+
+UNLISTED = ["t ~ Dirichlet(alpha)", "y | t ~ Multinomial(n, t)"]
+
+
+@pytest.mark.parametrize("target", ["p(t|y)", "E(t_2|y)", "Var(t_1)", "Cov(t_1, t_3|y)"])
+def test_an_unlisted_dirichlet_is_scipys(target):
+    entries = {"alpha": [2, 3, 4], "y": [5, 0, 1], "t": [0.5, 0.2, 0.3]}
+    prior, posterior = stats.dirichlet([2, 3, 4]), stats.dirichlet([7, 3, 5])
+    expected = {
+        "p(t|y)": posterior.pdf(entries["t"]),
+        "E(t_2|y)": posterior.mean()[1],
+        "Var(t_1)": prior.var()[0],
+        "Cov(t_1, t_3|y)": posterior.cov()[0, 2],
+    }
+    value = derive(target, UNLISTED).value.subs("K", 3).doit()
+    at = {each: entries[str(each.base)][each.indices[0] - 1] for each in value.atoms(sp.Indexed)}
+    assert float(value.subs(at)) == pytest.approx(expected[target])
+
+
+def test_claims_about_an_unlisted_dirichlet():
+    mean = "E(t_j|y) = (alpha_j + y_j)/(sum(alpha_i, i, 1, m) + {})"
+    assert check(mean.format("n"), UNLISTED).status == "proved"
+    assert check(mean.format("n + 1"), UNLISTED).status == "refuted"
+
+
+@pytest.mark.slow
+def test_what_an_unlisted_dirichlet_leaves_open():
+    # The indices may be equal, and the counts need not turn on the shares alone.
+    assert check("Cov(t_j, t_k) < 0", UNLISTED, timeout=0.1).status != "proved"
+    assert derive("E(t_j|z)", UNLISTED, timeout=0.1).value is None

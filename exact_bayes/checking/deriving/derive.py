@@ -21,10 +21,12 @@ from exact_bayes.checking.deriving.question import Question
 from exact_bayes.checking.deriving.result import Derived
 from exact_bayes.checking.deriving.system import Unknowns
 from exact_bayes.checking.deriving.tables import chance_from_tables
+from exact_bayes.checking.language.densities import formula_of
 from exact_bayes.checking.language.distributions import data_in, with_entries
 from exact_bayes.checking.language.hierarchy import Hierarchy
 from exact_bayes.checking.language.lowering import Lowering
 from exact_bayes.checking.language.preparing import prepare
+from exact_bayes.checking.language.shares import UnlistedDirichlet
 from exact_bayes.checking.session import DEFAULT_SECONDS, read_seconds
 from exact_bayes.checking.totals import with_data, without_needs
 from exact_bayes.checking.verdict import verdict_of
@@ -33,7 +35,7 @@ from exact_bayes.exact.formula.joint_laws import JOINT_LAWS
 from exact_bayes.exact.formula.laws import LAWS
 from exact_bayes.exact.formula.operator import Sort
 from exact_bayes.exact.formula.symbolic import NoExpression, from_sympy
-from exact_bayes.exact.formula.terms import Term, call, parts, relation, var
+from exact_bayes.exact.formula.terms import Term, add, call, parts, relation, rewrite, var
 from exact_bayes.exact.precision import from_fmpq
 
 #: A target, its premises and the time limit.
@@ -49,16 +51,29 @@ def _text(source: Any) -> str:
 def _subjects(question: Question) -> list[str]:
     """Return the variables of the density that is asked for, or the entries of its vector."""
     slots = question.target.args[0].args if question.target.op == "density" else ()
-    if len(slots) != 1 or slots[0].args[0].op != "var":
+    if not slots or any(slot.args[0].op != "var" for slot in slots):
         return []
+    if slots[1:]:
+        return [slot.args[0].value for slot in slots]
     name, free = slots[0].args[0].value, question.lowered.free
     entries = [other for other in free if other.removeprefix(name).isdecimal()]
     return [name] if name in free or not entries else sorted(entries, key=lambda n: (len(n), n))
 
 
+def _of_shares(question: Question) -> Term | None:
+    """Return the law of the density that is asked for, if that is an unlisted Dirichlet one."""
+    target, premises = question.target, question.session.premises
+    model = UnlistedDirichlet.of([*premises, target], len(premises))
+    if not model or target.op != "density" or "density" in question.lowered.ops:
+        return None
+    return Term("law", (add(*map(var, model.parameters(target.args[1]))),), "Dirichlet")
+
+
 def _proposals(question: Question, system: Unknowns) -> Iterator[tuple[sp.Expr, Term | None]]:
     """Yield closed forms of a target, each with its law if it has one."""
-    if names := _subjects(question):
+    if law := _of_shares(question):
+        yield expression(question.lowered), law
+    elif names := _subjects(question):
         for law in laws_of(system, question.lowered, names):
             point = call("tuple", *map(var, names))
             formula = (
@@ -66,7 +81,7 @@ def _proposals(question: Question, system: Unknowns) -> Iterator[tuple[sp.Expr, 
                 if names[1:]
                 else LAWS[law.value].density(*point.args, *law.args)
             )
-            yield from [(expression(formula), law)] if formula else []
+            yield from [(expression(rewrite(formula, formula_of)), law)] if formula else []
     yield from ((form, None) for form in closed_forms(system, question.lowered))
 
 
@@ -257,7 +272,7 @@ def derive(
         value, law = expression(with_data(from_sympy(value), data)), law and with_data(law, data)
     named, point = None, None
     if law:
-        entries = law.args[0].args if law.value in JOINT_LAWS else law.args
+        entries = law.args[0].args if law.args[0].op == "tuple" else law.args
         named = sp.Function(law.value)(*map(expression, entries))
         point = call("pdf", var(*_subjects(question)), law) if law.value in LAWS else None
     chain = partial(_derivation, target, premises, [point, value] if point else [value], seconds)

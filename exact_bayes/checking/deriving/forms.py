@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import reduce
 
 import sympy as sp
 
@@ -11,11 +12,26 @@ from exact_bayes.checking.algebra.ring import Ratio, Ring, atoms_of
 from exact_bayes.checking.budget import TooHard
 from exact_bayes.checking.deriving.system import Unknowns
 from exact_bayes.checking.language.calculus import derivative
+from exact_bayes.checking.language.integrals import diverges
 from exact_bayes.checking.language.notation import everywhere
-from exact_bayes.exact.formula.laws import LAWS
+from exact_bayes.exact.formula.laws import LAWS, Law
 from exact_bayes.exact.formula.operator import stem_of
 from exact_bayes.exact.formula.symbolic import Converter, from_sympy
-from exact_bayes.exact.formula.terms import Term, add, body_at, call, parts, var
+from exact_bayes.exact.formula.terms import (
+    ZERO,
+    Term,
+    add,
+    body_at,
+    call,
+    family_of,
+    indices_of,
+    inv,
+    parts,
+    relation,
+    substitute,
+    var,
+    where,
+)
 from exact_bayes.exact.precision import LOCK, from_fmpq
 
 _LARGEST_TIDIED = 400  # parts
@@ -30,8 +46,8 @@ class Plain(Converter):
 
     def __call__(self, term: Term) -> sp.Expr:
         """Return the expression of a term, with a sum over a sample as a `Sum`."""
-        if term.op == "index":
-            return sp.IndexedBase(term.value)[tuple(map(self, term.args))]
+        if family := family_of(term):
+            return sp.IndexedBase(family)[tuple(map(self, indices_of(term)))]
         if term.op in ("sum", "product") and term.args[2].op != "num":
             index = var(stem_of(term.value))
             index = var(f"{index.value}2") if index.value in term.free else index
@@ -136,6 +152,22 @@ def tidied(system: Unknowns, ratio: Ratio) -> sp.Expr:
         return _with_powers(value) if "exp" in term.ops else _factored(value)
 
 
+def _with_extremes(system: Unknowns) -> Iterator[sp.Expr]:
+    """Yield a target that turns on which of two is larger, in the larger or the smaller."""
+    ring = system.ring
+    units = [atom for atom in system.target.atoms if ring.terms[atom].op == "unit"]
+    gap = ring.terms[units[0]].args[0] if len(units) == 1 else ZERO
+    for name in sorted(gap.free):
+        if (line := _line(system, gap, name)) and (slope := line[1].rational):
+            other = ring.term(-line[0] / slope)
+            sides = (ring.put(system.target, units[0], ring.constant(s)) for s in (1, -1))
+            above, below = list(sides)[:: 1 if slope > 0 else -1]
+            for op, own, rest in (("max", above, below), ("min", below, above)):
+                if name not in ring.term(rest).free:
+                    form = from_sympy(tidied(system, own))
+                    yield expression(substitute(form, {name: call(op, var(name), other)}))
+
+
 def closed_forms(system: Unknowns, lowered: Term) -> Iterator[sp.Expr]:
     """Yield forms of a target that has no unknowns left, the shortest first."""
     found = [tidied(system, system.target)]
@@ -144,6 +176,8 @@ def closed_forms(system: Unknowns, lowered: Term) -> Iterator[sp.Expr]:
     is_same = lowered.free == system.ring.term(system.target).free
     if not is_rational and is_same and lowered.ops.isdisjoint(("P", "expect", "integral", "ite")):
         found.append(expression(lowered))
+    with suppress(TooHard):
+        yield from _with_extremes(system)
     yield from sorted(dict.fromkeys(found), key=sp.count_ops)
 
 
@@ -161,25 +195,65 @@ def _line(system: Unknowns, term: Term, name: str) -> tuple[Ratio, Ratio] | None
     return (found[0], found[1]) if len(found) == 2 else None
 
 
+def _neat(system: Unknowns, term: Term) -> Term:
+    """Tidy a parameter. One that is a name plus a quotient, as an updated rate is, stays so."""
+    ring, ratio = system.ring, system.ring.reduce(system.algebra.value(term))
+    for atom in () if ratio.bottom.is_one() else sorted(ratio.atoms):
+        if ring.terms[atom].op == "var" and atom not in (rest := ratio - ring.atom(atom)).atoms:
+            return ring.terms[atom] + from_sympy(tidied(system, rest))
+    return from_sympy(tidied(system, ratio))
+
+
+def _of_slope(system: Unknowns, law: Law, slope: Term, name: str) -> tuple[Term, ...] | None:
+    """Return the parameters with which a law's log density has some slope."""
+    with suppress(TooHard):
+        if law.slope and (line := _line(system, slope * law.slope[0](var(name)), name)):
+            return tuple(_neat(system, p) for p in law.slope[1](*map(system.ring.term, line)))
+    return None
+
+
+def _normal_gamma(system: Unknowns, slopes: list[Term], names: list[str]) -> Iterator[Term]:
+    """The first variable is normal given the second, and what is left is a gamma density."""
+    x, precision = map(var, names)
+    if normal := _of_slope(system, LAWS["N"], slopes[0], x.value):
+        mean, weight = normal[0], _neat(system, inv(normal[1] * precision))
+        rest = slopes[1] - inv(precision * 2) + weight * (x - mean) ** 2 / 2
+        if gamma := _of_slope(system, LAWS["Gamma"], rest, precision.value):
+            yield Term("law", (mean, weight, *gamma), "NormalGamma")
+
+
+def _pareto(system: Unknowns, slope: Term, name: str) -> Iterator[Term]:
+    """The scale is the greatest of the lower bounds that the premises set."""
+    bounds = (p.args[0] for p in system.premises if p.op == "<" and p.args[1] == var(name))
+    if ends := [end for end in bounds if end != ZERO]:
+        shape = _neat(system, -slope * var(name) - 1)
+        scale = reduce(lambda a, b: _greater(system, a, b), ends)
+        yield Term("law", (scale, shape), "Pareto")
+
+
+def _greater(system: Unknowns, a: Term, b: Term) -> Term:
+    for first, second in ((a, b), (b, a)):
+        if system.algebra.follows(relation(first, ">=", second)):
+            return first
+    return call("max", a, b)
+
+
+def _laws(system: Unknowns, slopes: list[Term], names: list[str]) -> Iterator[Term]:
+    if len(names) == 1:
+        for law in LAWS.values():
+            parameters = _of_slope(system, law, slopes[0], names[0])
+            if parameters and not diverges(where(ZERO, *law.needs(*parameters))):
+                yield Term("law", parameters, law.name)
+        yield from _pareto(system, slopes[0], names[0])
+        return
+    if len(names) == 2:
+        yield from _normal_gamma(system, slopes, names)
+    powers = (_neat(system, s * var(name) + 1) for s, name in zip(slopes, names, strict=True))
+    yield Term("law", (call("tuple", *powers),), "Dirichlet")
+
+
 def laws_of(system: Unknowns, density: Term, names: list[str]) -> Iterator[Term]:
     """Yield the laws that a density in some variables may be, by the slope of its logarithm."""
-
-    def neat(term: Term) -> Term:
-        return from_sympy(tidied(system, system.ring.reduce(system.algebra.value(term))))
-
     with suppress(TooHard):
         slopes = [derivative(density, name) / density for name in names]
-        if names[1:]:
-            powers = [
-                neat(slope * var(name) + 1) for slope, name in zip(slopes, names, strict=True)
-            ]
-            if call("tuple", *powers).free.isdisjoint(names):
-                yield Term("law", (call("tuple", *powers),), "Dirichlet")
-            return
-        for law in LAWS.values():
-            if law.slope and (
-                line := _line(system, slopes[0] * law.slope[0](var(names[0])), names[0])
-            ):
-                with suppress(TooHard):
-                    parameters = law.slope[1](*map(system.ring.term, line))
-                    yield Term("law", tuple(map(neat, parameters)), law.name)
+        yield from (law for law in _laws(system, slopes, names) if law.free.isdisjoint(names))

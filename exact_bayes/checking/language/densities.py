@@ -128,7 +128,9 @@ def of_sample(density: Term, index: Term, count: Term) -> Term:
 
     factors = []
     for base, times in powers_of(density):
-        if index.value in base.free:
+        if index.value in base.free and times.free:
+            factors.append(call("exp", total(times * call("log", base))))
+        elif index.value in base.free:
             factors.append(bind("product", base**times, index, ONE, count))
         else:
             factors.append(call("exp", total(times)) if base == E else base ** total(times))

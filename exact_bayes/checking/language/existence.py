@@ -17,6 +17,7 @@ from exact_bayes.checking.language.lowering import CONVERGES, SUFFICIENT
 from exact_bayes.exact.formula.laws import LAWS
 from exact_bayes.exact.formula.operators.probability import MOMENTS
 from exact_bayes.exact.formula.terms import (
+    INFINITY,
     ONE,
     ZERO,
     Term,
@@ -124,11 +125,15 @@ class _Sizes:
 
     def _raised(self, base: Term, times: Term, x: Term, law: Term) -> Term:
         count = whole(times)
-        if base == x and LAWS[law.value].scales and count is not None and count % 2:
+        scales, ends = LAWS[law.value].scales, LAWS[law.value].support(*law.args)
+        if base == x and scales and count is not None and count > 0 and count % 2:
             self.is_tight = False
-            return x ** (count - 1) + x ** (count + 1)
+            spread = (
+                scales(*law.args)[-1] if ends[1] == INFINITY else ONE
+            )  # any positive one bounds
+            return spread**count + x ** (count + 1) / spread
         is_plain = base.op in _NEVER_NEGATIVE + _OF_DENSITIES or (count or 1) % 2 == 0
-        is_positive = base == x and not LAWS[law.value].scales
+        is_positive = base == x and not scales
         return (base if is_plain or is_positive else call("abs", base)) ** times
 
 

@@ -13,12 +13,13 @@ from exact_bayes.checking.language.existence import if_it_exists, sum_of_means
 from exact_bayes.checking.language.lowering import SUFFICIENT
 from exact_bayes.checking.language.notation import letter_of
 from exact_bayes.exact.formula.joint_laws import JOINT_LAWS
-from exact_bayes.exact.formula.laws import LAWS
+from exact_bayes.exact.formula.laws import LAWS, powers_of
 from exact_bayes.exact.formula.operator import OPERATORS, Sort
 from exact_bayes.exact.formula.operators.probability import expect
 from exact_bayes.exact.formula.terms import (
     ONE,
     ZERO,
+    E,
     Term,
     add,
     all_of,
@@ -258,10 +259,29 @@ class Hierarchy:
     def needs(self) -> list[Term]:
         """Return the conditions on the parameters that are not themselves random."""
         variables = dict.fromkeys(self.variables.values())
-        found = [need for v in variables for need in v.needs if "index" not in need.ops]
+        pairs = [(v, self._unscaled(need)) for v in variables for need in v.needs]
+        found = [need for _, need in pairs if "index" not in need.ops]
         counts = [v.count for v in variables if v.count]
         found += [need for n in counts for need in (call("integer", n), relation(n, ">=", 1))]
+        found += [
+            bind("forall", need, *v.subject.args, ONE, v.count)
+            for v, need in pairs
+            if v.count and "index" in need.ops and _names(need).isdisjoint(self.variables)
+        ]
         return [need for need in found if need.free.isdisjoint(self.variables)]
+
+    def _unscaled(self, need: Term) -> Term:
+        """Leave out the factors that are positive by their laws: r x > 0 needs x > 0."""
+        if need.op != ">" or need.args[1] != ZERO or need.free.isdisjoint(self.variables):
+            return need
+        supports = {bound for v in self.variables.values() for bound in v.support}
+        factors = [
+            (f, times)
+            for f, times in powers_of(need.args[0])
+            if relation(ZERO, "<", f) not in supports
+        ]
+        is_plain = factors and all(times in (ONE, -ONE) and f != E for f, times in factors)
+        return relation(mul(*(f for f, _ in factors)), ">") if is_plain else need
 
     def _is_screened(self, variable: Variate, others: frozenset[str]) -> bool:
         """Say whether a variable is said to be independent of some others, given its parents."""

@@ -11,6 +11,7 @@ from exact_bayes.checking.language.gradients import gradient_terms
 from exact_bayes.checking.language.integrals import by_substitution, diverges, of_kernels, of_waves
 from exact_bayes.checking.language.limits import limit
 from exact_bayes.checking.language.pieces import by_cases
+from exact_bayes.checking.language.scaling import by_scaling
 from exact_bayes.checking.language.series import infinite_sum
 from exact_bayes.checking.language.tails import with_tails
 from exact_bayes.exact.errors import LimitError
@@ -114,7 +115,7 @@ class Lowering:
 
     def _integral(self, term: Term) -> Term:
         body, low, high = term.args
-        for method in (of_kernels, with_tails, by_substitution, of_waves):
+        for method in (of_kernels, with_tails, by_substitution, of_waves, by_scaling):
             with suppress(TooHard):
                 value = method(body, term.value, low, high, self.budget)
                 if diverges(value):

@@ -19,6 +19,7 @@ from exact_bayes.checking.language.randomness import (
 from exact_bayes.checking.language.recoding import Recoding, recoded
 from exact_bayes.checking.language.samples import with_samples
 from exact_bayes.checking.language.shapes import with_shapes
+from exact_bayes.checking.language.shares import with_shares
 from exact_bayes.exact.errors import InputError
 from exact_bayes.exact.formula.operators.probability import MOMENTS
 from exact_bayes.exact.formula.reading.formulas import Scope
@@ -113,6 +114,7 @@ def prepare(
     count = len(terms) - premises
     terms, recoding = recoded(terms, premises)
     premises = len(terms) - count
+    terms = with_shares(terms, premises)
     evidence = Evidence(scope.declared, scope.survey.numbers | scope.survey.counters)
     evidence.take(terms)
     random = frozenset(key for key, words in scope.declared.items() if "random" in words)

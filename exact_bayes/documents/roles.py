@@ -43,7 +43,8 @@ def may_be_given(term: Term) -> bool:
 
 def varying(head: Term) -> frozenset[str]:
     """Return the variables that `∝` and "+ const" are about, in a chain that begins so."""
-    inner = next((part for part in parts(head) if part.op in ("density", "apply", "pdf")), None)
+    kinds = head.ops & {"density", "apply", "pdf"}
+    inner = next(part for part in parts(head) if part.op in kinds) if kinds else None
     if inner is None or not inner.args:
         return frozenset()
     if inner.op == "density":

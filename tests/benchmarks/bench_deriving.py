@@ -44,6 +44,7 @@ _CLOSED = [
     ),
     # In these it looks the answer up, or adds two terms.
     ("E(X)", ["X ~ Bernoulli(a)"], lambda: stats.E(stats.Bernoulli("X", a))),
+    ("E(X)", ["X ~ Poisson(a)"], lambda: stats.E(stats.Poisson("X", a))),
     ("p(x)", ["x ~ Gamma(a, b)"], lambda: stats.density(stats.Gamma("X", a, 1 / b))(t)),
     ("P(H|E)", ["P(H) = 0.01", "P(E|H) = 0.9", "P(E|not H) = 0.05"], _disease),
 ]

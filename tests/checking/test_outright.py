@@ -2,6 +2,7 @@
 
 import pytest
 import sympy as sp
+from scipy.special import digamma
 
 from exact_bayes import ExactBayesError, check, derive
 from exact_bayes.checking.budget import Budget
@@ -14,7 +15,13 @@ def _outright(target, given):
     return outright(Question(target, given, 1), Budget(1))
 
 
-@pytest.mark.parametrize("name", [name for name, law in LAWS.items() if not law.twin])
+_QUICK = ("N", "Beta", "Uniform", "Binomial", "Poisson")
+_OTHERS = [name for name, law in LAWS.items() if not law.twin and name not in _QUICK]
+
+
+@pytest.mark.parametrize(
+    "name", [*_QUICK, *(pytest.param(n, marks=pytest.mark.slow) for n in _OTHERS)]
+)
 def test_the_checker_proves_each_answer_with_no_condition(name):
     given = [f"x ~ {name}({', '.join('abc'[: LAWS[name].count])})"]
     found = {target: _outright(target, given) for target in ("p(x)", "E(x)", "Var(2 x + 1)")}
@@ -50,3 +57,8 @@ def test_what_needs_a_condition_or_has_no_case_is_left_to_the_checker(target, gi
     except ExactBayesError:
         return
     assert found.value is None or found.conditions
+
+
+@pytest.mark.slow
+def test_a_long_constant_prints_as_its_decimal():
+    assert str(derive("E(log(T))", "T ~ Gamma(0.6, 1)")) == f"E(log(T)) ≈ {digamma(0.6):.5f}"

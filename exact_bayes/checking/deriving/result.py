@@ -124,7 +124,8 @@ class Derived(Lines):
             lines = [f"{self.target} is in {self._range}", f"  {kind}"]
         else:
             text = exact_text(self.value) if self.value.free_symbols else show(self.value)
-            lines = [f"{self.target} = {text}", *[f"  the law {self.law}"] * (self.law is not None)]
+            text = text if text.startswith(("≈", "=")) else f"= {text}"
+            lines = [f"{self.target} {text}", *[f"  the law {self.law}"] * (self.law is not None)]
             needs = [
                 c if len(c) <= _LONGEST_CONDITION else "it is defined" for c in self.conditions
             ]

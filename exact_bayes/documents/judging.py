@@ -7,9 +7,9 @@ from collections.abc import Set
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from exact_bayes.checking.context.claims import Claim, Finding
 from exact_bayes.checking.context.facts import NAMES, Fact, names_in
 from exact_bayes.checking.context.forms import Context
-from exact_bayes.checking.context.proving import Claim, Finding
 from exact_bayes.checking.language.densities import at_point
 from exact_bayes.documents.chains import Chain, defines
 from exact_bayes.documents.links import Link

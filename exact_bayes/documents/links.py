@@ -8,9 +8,10 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from exact_bayes.checking.budget import Budget, OutOfTime, TooHard
+from exact_bayes.checking.context.claims import Claim, Finding
 from exact_bayes.checking.context.facts import NAMES, Fact, Facts, Rule, names_in
 from exact_bayes.checking.context.forms import Context
-from exact_bayes.checking.context.proving import Claim, Finding, prove, prove_by_methods
+from exact_bayes.checking.context.proving import prove, prove_by_methods
 from exact_bayes.checking.context.refuting import refute
 from exact_bayes.checking.context.slips import find_slip
 from exact_bayes.documents.scope import DocumentScope

@@ -7,10 +7,10 @@ from collections.abc import Hashable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
+from exact_bayes.checking.context.claims import Finding
 from exact_bayes.checking.context.facts import Fact, Facts, names_in, rule_of, unknown_names
 from exact_bayes.checking.context.forms import Context
 from exact_bayes.checking.context.laws import on_its_support, rules_of, sample_in
-from exact_bayes.checking.context.proving import Finding
 from exact_bayes.documents.chains import Chain, Side
 from exact_bayes.documents.judging import DocumentStep, subject_of
 from exact_bayes.documents.links import read_side

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-import heapq
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 from exact_bayes.checking.algebra.ring import Ratio
 from exact_bayes.checking.budget import Budget, OutOfTime, TooHard
+from exact_bayes.checking.context.claims import OF_CHANCE, Claim, Failure, Finding, Obstacles, about
 from exact_bayes.checking.context.extremes import objectives, rising
-from exact_bayes.checking.context.facts import NAMES, Fact, Rule, names_in, unknown_names
+from exact_bayes.checking.context.facts import Fact, Rule, names_in
 from exact_bayes.checking.context.forms import Context, Forms, Prepared, forms_of, prepared
 from exact_bayes.checking.context.moments import moments_about
 from exact_bayes.checking.context.points import (
@@ -23,17 +23,15 @@ from exact_bayes.checking.context.points import (
     with_unknowns,
 )
 from exact_bayes.checking.context.pointwise import pointwise
-from exact_bayes.checking.context.standard import in_plain_means, other_forms
+from exact_bayes.checking.context.rewriting import in_plain_means
+from exact_bayes.checking.context.unfolding import Unfoldings, unfolded
 from exact_bayes.checking.context.unspoken import in_words, inner_conditions
 from exact_bayes.checking.language.blocks import ShapeError
-from exact_bayes.checking.language.notation import letter_of
 from exact_bayes.checking.proof.prover import Prover
 from exact_bayes.exact.errors import InputError
 from exact_bayes.exact.formula.domain import conditions
 from exact_bayes.exact.formula.operator import RELATIONS
-from exact_bayes.exact.formula.operators.probability import MOMENTS
 from exact_bayes.exact.formula.terms import (
-    BINDERS,
     RATIONAL,
     ZERO,
     Term,
@@ -44,209 +42,14 @@ from exact_bayes.exact.formula.terms import (
 )
 from exact_bayes.exact.precision import working
 
-_MOST_ATTEMPTS, _MOST_UNFOLDINGS = 24, 80
+_MOST_ATTEMPTS = 24
 _MOST_EQUATIONS = 4
-_LARGEST_UNFOLDED, _DEEPEST_UNFOLDING = 3000, 20
 _SOLVER_SECONDS, _METHOD_SECONDS = 0.05, 1.0
 CLOSABLE = frozenset({"integral", "infinity", "extreme", "pdf"})
 #: Those whose value may turn on the size of a matrix.
 SIZED = frozenset({"det", "trace", "size"})
-_OF_CHANCE = ("independent", "sample")
 _PLAIN = RATIONAL | {"pow", "abs", "const"}
 SIZE_LETTERS = frozenset("npkmdvDNKM")
-#: The names of a term that is added and does not matter.
-CONSTANTS = frozenset({"const", "constant", "cst", "Const"})
-
-
-@dataclass(frozen=True)
-class Claim:
-    """A relation between two terms as they were read. For `∝` and "+ const", what `varies`."""
-
-    left: Term
-    op: str
-    right: Term
-    varies: frozenset[str] = frozenset()
-    #: The equation that it is said to follow from.
-    after: Fact | None = None
-
-    @property
-    def is_up_to_constant(self) -> bool:
-        """Whether a side has "+ const"."""
-        return not CONSTANTS.isdisjoint(self.left.free | self.right.free)
-
-    def rewritten(self, rule: Rule) -> Claim:
-        """Return the claim with a rule applied to both sides."""
-        return Claim(
-            rule.applied(self.left), self.op, rule.applied(self.right), self.varies, self.after
-        )
-
-
-@dataclass
-class Finding:
-    """What was found of a step, and the facts that this rests on."""
-
-    status: str
-    reason: str = ""
-    conditions: list[str] = field(default_factory=list)
-    facts: list[Fact] = field(default_factory=list)
-    counterexample: dict[str, str] = field(default_factory=dict)
-    sides: tuple[str, ...] = ()
-    #: If undecided: whether it needs a fact that is missing, or holds at a point that was tried.
-    is_missing: bool = False
-    is_close: bool = False
-
-
-@dataclass
-class Failure:
-    """A form of an equation in which its sides were not equal."""
-
-    claim: Claim
-    step: Prepared
-    facts: list[Fact]
-    forms: Forms | None
-
-    @property
-    def distance(self) -> int:
-        """How many names keep the sides apart."""
-        left, right = names_in(self.step.left), names_in(self.step.right)
-        if self.forms:
-            left = names_in(*self.forms.atoms(self.forms.gap)) | right
-        return len(left - right) * 2 + len(right - left)
-
-
-@dataclass
-class Obstacles:
-    """What stood in the way of a proof: shapes that do not fit, or sides that differ."""
-
-    trouble: str = ""
-    failures: list[Failure] = field(default_factory=list)
-
-
-def about(claim: Claim, context: Context, equations: bool) -> list[Fact]:
-    """Return the statements, equations or else the rest, that bear on a claim. Nearest first."""
-    names, found = names_in(claim.left, claim.right), []
-    ops = claim.left.ops | claim.right.ops
-    has_chance = not MOMENTS.isdisjoint(ops) or "density" in ops
-    slots = (p for side in (claim.left, claim.right) for p in parts(side) if p.op == "slot")
-    letters = {letter_of(name) for name in names.union(slot.value for slot in slots)}
-    for fact in reversed(context.facts.statements):
-        op, own = fact.formula.op, unknown_names(fact.formula)
-        if not context.may_use(fact) or (op == "=") != equations or op == "follows":
-            continue
-        if op in _OF_CHANCE:
-            shared = letters.intersection(map(letter_of, own))
-            found += [fact] if has_chance and len(shared) > (op == "independent") else []
-        elif "P" in fact.formula.ops:
-            found += [fact] if "P" in claim.left.ops | claim.right.ops else []
-        elif own and (
-            own <= names
-            or (equations and len(own - names) < 2 < len(own) and context.is_near(fact))
-        ):
-            found.append(fact)
-    return sorted(found, key=lambda fact: not fact.labels & context.cited)
-
-
-def one_sided(claim: Claim, rule: Rule) -> bool:
-    """Say whether a rule changes only one side of a claim."""
-    return (rule.applied(claim.left) == claim.left) != (rule.applied(claim.right) == claim.right)
-
-
-def unfolded(claim: Claim, context: Context, reach: int) -> tuple[Claim, list[Rule], bool]:
-    """Put in definitions: those that one side alone needs; with `reach` 1, all names; with 2, all.
-
-    Also say whether that came to an end, which it does not if they are long or refuted.
-    """
-    used: list[Rule] = []
-    gone: set[str] = set()  # a rule that brings back one of these names is an inverse
-    for _ in range(_DEEPEST_UNFOLDING):
-        for part, rules in context.facts.rules_in(claim.left, claim.right):
-            rules = [r for r in rules if r.fact.is_tainted or context.may_use(r.fact)]
-            rules = [r for r in rules if gone.isdisjoint(names_in(r.right))]
-            rule = next(
-                (r for r in rules if r.fact.labels & context.cited), rules[0] if rules else None
-            )
-            if rule is None or (part.op in BINDERS and not rule.fact.labels & context.cited):
-                continue
-            is_name = (part.args[0] if part.op == "pow" else part).op in NAMES
-            is_wanted = (reach > 1 or (reach and is_name)) and (
-                not rule.pins or context.is_near(rule.fact)
-            )
-            if (is_wanted or one_sided(claim, rule)) and (new := claim.rewritten(rule)) != claim:
-                if (
-                    rule.fact.is_tainted
-                    or used.count(rule) > 2
-                    or new.left.size + new.right.size > _LARGEST_UNFOLDED
-                ):
-                    return claim, used, False
-                claim, used = new, [*used, rule]
-                gone |= {part.value} if part.op == "var" else set()
-                break
-        else:
-            return claim, used, True
-    return claim, used, False
-
-
-class _Unfoldings:
-    """The claim under ever more rules: those that it cites or needs on one side come first."""
-
-    def __init__(self, claim: Claim, context: Context) -> None:
-        self.context, self.order = context, itertools.count(1)
-        self.queue: list[tuple[float, int, Claim, list[Rule], frozenset[str]]] = [
-            (0, 0, claim, [], frozenset())
-        ]
-        self.seen = {(claim.left, claim.right)}
-        #: The names that the last claim's sides were found to differ in, if that is known.
-        self.differing: frozenset[str] | None = None
-        #: The names that a premise about moments may bring in.
-        stated = (fact.formula for fact in context.facts.statements)
-        has_means = not MOMENTS.isdisjoint(claim.left.ops | claim.right.ops)
-        self.parameters = names_in(
-            *(
-                f.args[1]
-                for f in stated
-                if has_means and (f.op == "follows" or (f.op == "=" and f.args[0].op in MOMENTS))
-            )
-        )
-
-    def __iter__(self) -> Iterator[tuple[Claim, list[Rule]]]:
-        for _ in range(_MOST_UNFOLDINGS):
-            if not self.queue:
-                return
-            cost, _, claim, used, stuck = heapq.heappop(self.queue)
-            lone = (names_in(claim.left) ^ names_in(claim.right)) - self.parameters
-            self.differing = None
-            # A name that did not cancel on one side cannot, until a rule brings it in or out.
-            if not (stuck := stuck & lone):
-                yield claim, used
-                stuck = (self.differing or frozenset()) & lone
-            self._extend(cost, claim, used, stuck)
-
-    def _extend(self, cost: float, claim: Claim, used: list[Rule], stuck: frozenset[str]) -> None:
-        context = self.context
-        for sides, facts in other_forms((claim.left, claim.right), context, claim.op in ("=", "∝")):
-            if sides not in self.seen:
-                self.seen.add(sides)
-                new = replace(claim, left=sides[0], right=sides[1])
-                rules = [*used, *(Rule(f.formula, f.formula, frozenset(), f) for f in facts)]
-                heapq.heappush(self.queue, (cost + 0.9, next(self.order), new, rules, frozenset()))
-        for part, rules in context.facts.rules_in(claim.left, claim.right):
-            own = names_in(part)
-            brought = names_in(rules[0].right) if part.op == "apply" else frozenset()
-            if self.differing is not None and own and self.differing.isdisjoint(own | brought):
-                continue
-            for rank, rule in enumerate(
-                r for r in rules if context.may_use(r.fact) and r not in used
-            ):
-                new = claim.rewritten(rule)
-                is_needed = (new.left == claim.left) != (new.right == claim.right)
-                is_large = new.left.size + new.right.size > _LARGEST_UNFOLDED
-                if is_large or (rule.pins and not (is_needed or context.is_near(rule.fact))):
-                    continue
-                if (new.left, new.right) not in self.seen:
-                    self.seen.add((new.left, new.right))
-                    step = 0.5 if rule.fact.labels & context.cited else 1 if is_needed else 2.5
-                    entry = new, [*used, rule], stuck - (names_in(rule.right) & own)
-                    heapq.heappush(self.queue, (cost + step + rank * 0.7, next(self.order), *entry))
 
 
 def is_free_of(forms: Forms, ratio: Ratio, names: frozenset[str]) -> bool:
@@ -270,7 +73,7 @@ class _Search:
         self.claim, self.context, self.budget = claim, context, budget
         self.attempts = 0.0
         self.obstacles = Obstacles()
-        self.unfoldings = _Unfoldings(claim, context)
+        self.unfoldings = Unfoldings(claim, context)
 
     def finding(
         self, claim: Claim, step: Prepared, facts: list[Fact], method: str
@@ -373,7 +176,7 @@ class _Search:
         for place, (claim, rules) in enumerate(self.unfoldings):
             tried.add((claim.left, claim.right))
             stated = about(claim, self.context, equations=False)
-            independent = [fact for fact in stated if fact.formula.op in _OF_CHANCE]
+            independent = [fact for fact in stated if fact.formula.op in OF_CHANCE]
             equations = about(claim, self.context, equations=True)[:_MOST_EQUATIONS]
             options = [[], independent] if independent else [[]]
             if place < 4 and (moments := moments_about((claim.left, claim.right), self.context)):

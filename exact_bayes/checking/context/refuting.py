@@ -18,6 +18,7 @@ from flint import arb, fmpq
 from exact_bayes.checking.algebra.functionals import Functional
 from exact_bayes.checking.algebra.ring import Ratio
 from exact_bayes.checking.budget import Budget, TooHard
+from exact_bayes.checking.context.claims import Claim, Failure, Finding, about
 from exact_bayes.checking.context.facts import NAMES, Fact, Rule, names_in, unknown_names
 from exact_bayes.checking.context.forms import Context, Forms, Prepared, forms_of, prepared
 from exact_bayes.checking.context.points import (
@@ -28,17 +29,9 @@ from exact_bayes.checking.context.points import (
     value_at,
     with_unknowns,
 )
-from exact_bayes.checking.context.proving import (
-    CLOSABLE,
-    SIZE_LETTERS,
-    SIZED,
-    Claim,
-    Failure,
-    Finding,
-    about,
-    unfolded,
-)
+from exact_bayes.checking.context.proving import CLOSABLE, SIZE_LETTERS, SIZED
 from exact_bayes.checking.context.standard import is_kronecker
+from exact_bayes.checking.context.unfolding import unfolded
 from exact_bayes.checking.language.evaluate import Point
 from exact_bayes.exact.display import ball_decimal
 from exact_bayes.exact.errors import InputError

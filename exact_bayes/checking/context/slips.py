@@ -13,9 +13,9 @@ from dataclasses import replace
 from flint import fmpq
 
 from exact_bayes.checking.budget import Budget, OutOfTime, TooHard
+from exact_bayes.checking.context.claims import Failure, Finding
 from exact_bayes.checking.context.facts import names_in
 from exact_bayes.checking.context.forms import forms_of
-from exact_bayes.checking.context.proving import Failure, Finding
 from exact_bayes.checking.context.refuting import refute_mended
 from exact_bayes.exact.errors import InputError
 from exact_bayes.exact.formula.operator import Sort

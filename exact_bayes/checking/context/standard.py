@@ -1,44 +1,23 @@
-"""Standard definitions and substitutions, as other forms of a step that say the same."""
+"""What standard notation means, where a document does not define it."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
-from contextlib import suppress
-from functools import partial
+from collections.abc import Callable
 
-from exact_bayes.checking.budget import TooHard
-from exact_bayes.checking.context.derivatives import differentiated
 from exact_bayes.checking.context.events import (
-    as_density,
     as_distribution_function,
-    forms_of_events,
     under_one_measure,
-    weighted,
     with_standard_normal,
 )
-from exact_bayes.checking.context.facts import Fact, names_in
+from exact_bayes.checking.context.facts import names_in
 from exact_bayes.checking.context.forms import Context, Sides
-from exact_bayes.checking.context.integrals import forms_of_integrals
-from exact_bayes.checking.context.likelihoods import factorised
-from exact_bayes.checking.context.masses import in_means
-from exact_bayes.checking.context.members import of_products, with_first_members, with_group_means
-from exact_bayes.checking.context.models import by_models
-from exact_bayes.checking.context.moments import by_linearity
-from exact_bayes.checking.context.runs import with_markov_property, with_runs_parted
-from exact_bayes.checking.context.series import in_closed_form
-from exact_bayes.checking.context.sums import forms_of_sums
-from exact_bayes.checking.language.densities import formula_of, information_of_laws
-from exact_bayes.checking.language.hierarchy import Hierarchy
+from exact_bayes.checking.language.densities import formula_of
 from exact_bayes.checking.language.notation import (
     TOTALS,
-    as_expectation,
     density,
-    events_of,
     everywhere,
-    information,
     joint_density,
-    joint_density_of,
     joint_total,
     of_variables,
     probability,
@@ -46,7 +25,7 @@ from exact_bayes.checking.language.notation import (
 )
 from exact_bayes.checking.language.randomness import with_entropies
 from exact_bayes.exact.formula.laws import LAWS
-from exact_bayes.exact.formula.operators.probability import MOMENTS, NOTHING, expect
+from exact_bayes.exact.formula.operators.probability import NOTHING, expect
 from exact_bayes.exact.formula.terms import (
     ONE,
     ZERO,
@@ -57,17 +36,12 @@ from exact_bayes.exact.formula.terms import (
     fresh,
     indexed,
     mul,
-    parts,
     rebuilt,
     relation,
-    rewrite,
     substitute,
     var,
-    where,
     whole,
 )
-
-_LAWS_AT_ONCE = 8
 
 
 def _normal_distribution(x: Term) -> Term:
@@ -89,7 +63,7 @@ _FUNCTIONS: dict[str, tuple[str, Callable[[Term], Term]]] = {
 }
 
 
-def _everywhere(sides: Sides, rule: Callable[[Term], Term | None]) -> Sides:
+def on_both_sides(sides: Sides, rule: Callable[[Term], Term | None]) -> Sides:
     return everywhere(sides[0], rule), everywhere(sides[1], rule)
 
 
@@ -147,7 +121,7 @@ def _named_function(part: Term, context: Context) -> Term | None:
     return of_variables(part, "FMG" if "generating function" in subjects else "F", random)
 
 
-def _named_moment(part: Term, context: Context) -> Term | None:
+def named_moment(part: Term, context: Context) -> Term | None:
     """mu_X is the mean of X, and sigma_X its standard deviation."""
     is_square = part.op == "pow" and whole(part.args[1]) == 2
     name = part.args[0] if is_square else part
@@ -165,7 +139,7 @@ def _named_moment(part: Term, context: Context) -> Term | None:
     return spread if is_square else call("sqrt", spread)
 
 
-def _of_samples(part: Term, context: Context) -> Term | None:
+def of_samples(part: Term, context: Context) -> Term | None:
     """s_x^2 and s_xy are the sample variance and covariance."""
     is_square = part.op == "pow" and whole(part.args[1]) == 2
     name = part.args[0] if is_square else part
@@ -187,7 +161,7 @@ def is_kronecker(part: Term) -> bool:
     return part.op == "index" and part.value in ("delta", "I", "bold(I)") and len(part.args) == 2
 
 
-def _by_definition(part: Term) -> Term | None:
+def by_definition(part: Term) -> Term | None:
     """A function undoes its inverse, a law adds up to 1, and each tail has one form."""
     if part.op == "apply" and len(part.args) == 1 and (inner := part.args[0]).op == "apply":
         is_undone = f"{part.value}^-1" == inner.value or part.value == f"{inner.value}^-1"
@@ -212,49 +186,21 @@ def _by_definition(part: Term) -> Term | None:
     return below if event.op == "<" else 1 - below
 
 
-def _written_out(part: Term, context: Context) -> Term | None:
+def as_formula(part: Term, context: Context) -> Term | None:
     """Under a sum or an integral whose range is not written, a law is its formula."""
     is_whole = part.op == "pdf" and part.args[1].value in ("N", "Uniform")
     return None if is_whole else formula_of(part) or joint_density(part, context.ranges)
 
 
-def _by_laws(sides: Sides, context: Context) -> Iterator[tuple[Sides, list[Fact]]]:
-    """Write out the moments and probabilities of variables whose laws the text has given."""
-    stated = [f for f in context.facts.statements if f.formula.op == "follows"]
-    latest = {f.formula.args[0]: f for f in stated if context.may_use(f) and not f.is_case}
-    names = call("tuple", *sides).free
-    used = [f for subject, f in latest.items() if subject.op == "var" and subject.value in names]
-    if not used or len(used) > _LAWS_AT_ONCE:
-        return
-    # A parameter that has a law of its own makes this one conditional, though no bar says so.
-    random = context.random | context.variables | {s.value for s in latest if s.op == "var"}
-    used = [f for f in used if f.formula.args[1].free.isdisjoint(random)]
-    used += [f for f in context.facts.statements if f.formula.op == "independent"]
-    model = Hierarchy([fact.formula for fact in used], {})
-
-    def rule(part: Term) -> Term | None:
-        if not (part.op in MOMENTS or events_of(part)):
-            return None
-        capitals = {name for name in part.free if name[0].isupper()}
-        return model.applied(part, frozenset(random | capitals))
-
-    if (new := (rewrite(sides[0], rule), rewrite(sides[1], rule))) != sides:
-        yield (where(new[0], *model.needs()), new[1]), used
-
-
-def _with_densities(sides: Sides, context: Context) -> Sides:
-    return _everywhere(sides, lambda part: as_density(part, context, ()))
-
-
-def _named(sides: Sides, context: Context) -> Sides:
+def with_named_functions(sides: Sides, context: Context) -> Sides:
     sides = with_standard_normal(under_one_measure(sides), context)
-    named = _everywhere(sides, lambda part: _named_function(part, context))
+    named = on_both_sides(sides, lambda part: _named_function(part, context))
     if not context.facts.rules.get(("apply", "F")) or "distribution function" in context.subjects:
-        named = _everywhere(named, lambda part: as_distribution_function(part, sides, context))
+        named = on_both_sides(named, lambda part: as_distribution_function(part, sides, context))
     return named
 
 
-def _with_entropies(sides: Sides, context: Context) -> Sides:
+def with_named_entropies(sides: Sides, context: Context) -> Sides:
     """Where the text speaks of entropy, H[x|y] is that of the variables X and Y."""
 
     def rule(part: Term) -> Term | None:
@@ -265,10 +211,10 @@ def _with_entropies(sides: Sides, context: Context) -> Sides:
         capitals = (var(arg.value[0].upper() + arg.value[1:]) for arg in part.args)
         return with_entropies(Term("apply", tuple(capitals), part.value + marks), ())
 
-    return _everywhere(sides, rule) if "entropy" in context.subjects else sides
+    return on_both_sides(sides, rule) if "entropy" in context.subjects else sides
 
 
-def _of_defined(part: Term, context: Context) -> Term | None:
+def of_defined(part: Term, context: Context) -> Term | None:
     """The derivative f' of a function that has been defined, or that is standard, is known."""
     if part.op != "apply" or "'" not in part.value or len(part.args) != 1:
         return None
@@ -280,66 +226,3 @@ def _of_defined(part: Term, context: Context) -> Term | None:
     for _ in range(part.value.count("'")):
         value = bind("diff", value, own, own)
     return substitute(value, {own.value: part.args[0]})
-
-
-def _by_calculus(sides: Sides, context: Context) -> Iterator[Sides]:
-    yield from differentiated(sides, context, lambda new: _with_densities(new, context))
-    if not {"sum", "product"}.isdisjoint(sides[0].ops | sides[1].ops):
-        yield _everywhere(sides, in_closed_form)
-    yield from forms_of_sums(sides)
-    yield from forms_of_integrals(sides, context.facts)
-
-
-def _by_definitions(sides: Sides, named: Sides, context: Context) -> Iterator[Sides]:
-    yield named
-    yield _everywhere(sides, _by_definition)
-    yield tuple(rewrite(side, lambda part: _named_moment(part, context)) for side in sides)  # type: ignore[misc]
-    yield _everywhere(sides, information_of_laws)
-    yield from forms_of_events(named, context)
-    if "sample variance" in context.subjects:
-        yield _everywhere(sides, lambda part: _of_samples(part, context))
-    totals = [part for side in sides for part in parts(side) if part.op in TOTALS]
-    dense = _everywhere(sides, lambda part: as_density(part, context, totals))
-    yield dense
-    yield with_runs_parted(sides)
-    yield with_markov_property(sides, context)
-    yield by_linearity(sides, context)
-    yield with_group_means(sides, context)
-    if "apply" in sides[0].ops | sides[1].ops:
-        yield _everywhere(_with_entropies(sides, context), lambda part: information(part, totals))
-        yield _everywhere(sides, lambda part: _of_defined(part, context))
-    if totals:
-        yield _everywhere(sides, lambda part: weighted(part, totals))
-        random = {name for name in context.random if name[0].isupper()} | {*"XYZ"}
-        as_mean = partial(as_expectation, random=random)
-        for each in (sides, dense):
-            yield rewrite(each[0], as_mean), rewrite(each[1], as_mean)
-    if totals or any(joint_density_of(part) for side in sides for part in parts(side)):
-        yield _everywhere(sides, lambda part: _written_out(part, context))
-
-
-def in_plain_means(sides: Sides, context: Context) -> tuple[Sides, list[Fact]]:
-    """Return an inequality with its standard notation and its probabilities as plain means."""
-    named = _with_densities(_named(sides, context), context)
-    return next(in_means(named, context, is_equation=False), (named, []))
-
-
-def other_forms(
-    sides: Sides, context: Context, is_equation: bool
-) -> Iterator[tuple[Sides, list[Fact]]]:
-    """Yield the sides with standard definitions or laws put in, and the facts that this needs."""
-    named = sides
-    with suppress(TooHard):
-        named = _named(sides, context)
-    for forms in (
-        ((each, []) for each in _by_definitions(sides, named, context)),
-        ((each, []) for each in _by_calculus(sides, context)),
-        _by_laws(sides, context),
-        by_models(named, context),
-        in_means(_with_densities(named, context), context, is_equation),
-        of_products(named, context),
-        with_first_members(named, context),
-        factorised(sides, context),
-    ):
-        with suppress(TooHard):
-            yield from forms

@@ -19,15 +19,17 @@ from exact_bayes.documents.parts import Part
 from exact_bayes.documents.prose import (
     Stance,
     appeals,
+    cases_in,
     cites_independence,
     explains,
     introduces,
     is_about_likelihood,
-    is_remainder,
+    is_only_mentioned,
     last_sentence,
     may_redefine,
     restricts,
     stance_of,
+    turns_to_case,
 )
 from exact_bayes.documents.report import ReportedStep
 from exact_bayes.documents.roles import (
@@ -78,6 +80,27 @@ class Proofreader:
     #: The last equation that was no chain of its own, and the names that have been used so far.
     last_equation: Fact | None = None
     seen: set[str] = field(default_factory=set)
+    #: The number of the part that is being read, and of that where an open case began.
+    order: int = 0
+    case: int | None = None
+
+    def enter(self, part: Part) -> None:
+        """Come to a part. One that turns to another case ends the case before."""
+        self.order += 1
+        if part.begins and part.role == "claim":
+            self.facts.age()
+        if items := cases_in(part.words):
+            self.facts.end_case(self.case)
+            self.case = self.order if items[-1] else None
+        elif part.begins:
+            self.case = None
+        elif turns_to_case(part.words) and not explains(part.words):
+            self.facts.end_case(None)
+
+    def end_topic(self) -> None:
+        """Come to a heading."""
+        self.facts.end_topic()
+        self.case = None
 
     def place_of(self, setting: Setting, position: int) -> Place:
         """Return the line of a character of a formula."""
@@ -143,9 +166,10 @@ class Proofreader:
             (place,),
             (),
             setting.labels,
-            self.time,
+            self.time - setting.is_past,
             is_hypothesis=setting.is_hypothesis,
             is_case=setting.is_case,
+            order=self.order,
         )
 
     def state(self, setting: Setting, tree: Node) -> None:
@@ -366,24 +390,19 @@ class Proofreader:
                 part.words[max(0, starts[number] - 400) : starts[number]] + " "
             )
             stance = stance_of(sentence)
-            is_idle = re.search(
-                r"\b(?:e\.g|for (?:example|instance)|not|unless|whether|versus"
-                r"|test\w*|at)\b[^,;]*$",
-                sentence,
-            )
+            after = part.words[starts[number] :]
             if introduces(part.words[max(0, starts[number] - 20) : starts[number]]):
                 stance = "supposes"
-            is_rest = is_remainder(part.words[starts[number] : starts[number] + 30])
             if (
                 stance == "claims"
-                or is_idle
-                or is_rest
+                or is_only_mentioned(sentence, after[:40])
                 or (part.role == "claim" and stance != "supposes")
             ):
                 continue
             setting = Setting(part.inline[number], stance, is_reported=False)
-            setting.is_partial = restricts(part.words[starts[number] : starts[number] + 30])
+            setting.is_partial = restricts(after[:30])
             setting.is_case = bool(re.search(r"\b(?:if|when|case)\b", sentence))
+            setting.is_past = setting.is_case and bool(re.search(r"\. \w", after[:2000]))
             for chain in setting.formula.chains:
                 self.chain(setting, chain)
 

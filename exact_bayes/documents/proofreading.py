@@ -88,8 +88,7 @@ class _Run:
     def part(self, part: Part, following: Part | None, start: int) -> int:
         """Read one part, from one of its formulas on. Return how many of the next were read too."""
         reader = self.reader
-        if part.begins and part.role == "claim":
-            reader.facts.age()
+        reader.enter(part)
         reader.inline(part, range(start, len(part.inline)))
         for hint in (hint for hint in part.directives if id(hint) in self.hints):
             try:
@@ -158,7 +157,7 @@ def report_on(
     earlier: list[Part] = []
     for is_new, topic in topics_of(passages):
         if is_new:
-            run.reader.facts.end_topic()
+            run.reader.end_topic()
         run.topic(topic, earlier, lambda: progress(run.reader.time / total))
         earlier = [*earlier, *topic][-_REMEMBERED:]
     return Report(name, tuple(run.reader.steps), tuple(run.displays))

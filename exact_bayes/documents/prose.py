@@ -44,6 +44,10 @@ _APPEALS = re.compile(
     r"|(?:drop|ignor|omit|discard|absorb)\w* (?:\S+ ){0,3}(?:constants?|terms?|factors?)"
     r"|up to an? (?:\w+ )?constant|one.hot"
 )
+_ITEM = re.compile(
+    r"(?:^ ?|[.:;] )(?:(?P<case>case \(?(?:\d|i+|[a-d])\b)|\(?(?:\d[a-d]?|i+|[a-d])\) "
+    r"(?P<if>(?:if|when|suppose|assume)\b)?)"
+)
 _CITES = re.compile(r"\\(?:eq|c|C|auto|@)?ref[{(]([^})]+)[})]|@(eq-[\w-]+)|\{eq\}`([^`]+)`")
 _NAMES = rf"{FORMULA}(?:(?:,| and|, and) {FORMULA})*"
 _NOUN = r"(?:matri(?:x|ces)|vectors?|variables?|constants?|scalars?|integers?|numbers?|functions?)"
@@ -170,6 +174,16 @@ def stance_of(sentence: str) -> Stance:
     return "solves" if _SOLVES.search(sentence) else ""
 
 
+def cases_in(words: str) -> list[bool]:
+    """Say of each item of a list that begins in a text whether it is a case, as "2) If ..." is."""
+    return [bool(found["case"] or found["if"]) for found in _ITEM.finditer(words)]
+
+
+def turns_to_case(words: str) -> bool:
+    """Say whether a sentence of a text begins with a condition, and so leaves any earlier one."""
+    return bool(re.search(r"(?:^|\. )\W*(?:(?:but|now|however),? )?(?:if|when|otherwise)\b", words))
+
+
 def may_redefine(words: str) -> bool:
     """Say whether a text suggests that a name is about to get a new meaning."""
     return bool(_DEFINES.search(words))
@@ -216,9 +230,14 @@ def restricts(words: str) -> bool:
     return bool(re.match(r"⟦\d+⟧,? (?:for(?! all| any| every)|if|when)\b", words))
 
 
-def is_remainder(words: str) -> bool:
-    """Say whether the words after a formula say that it only holds where another does not."""
-    return bool(re.match(r"⟦\d+⟧,? (?:otherwise|elsewhere|outside|everywhere else)", words))
+def is_only_mentioned(before: str, after: str) -> bool:
+    """Say whether the words around a formula stop short of stating that it holds."""
+    leading = (
+        r"\b(?:e\.g|for (?:example|instance)|not|unless|whether|versus|test\w*|at|only (?:if|when)"
+        r"|iff)\b[^,;]*$"
+    )
+    trailing = r"otherwise|elsewhere|outside|everywhere else|if and only if|iff\b|only (?:if|when)"
+    return bool(re.search(leading, before) or re.match(rf"⟦\d+⟧,? (?:{trailing})", after))
 
 
 def is_about_likelihood(words: str) -> bool:

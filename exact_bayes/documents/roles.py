@@ -98,6 +98,8 @@ class Setting:
     may_redefine: bool = False
     is_hypothesis: bool = False
     is_case: bool = False
+    #: Whether it is a case that the prose has left before the next display.
+    is_past: bool = False
     #: Whether the text says where it holds, and whether it calls it a likelihood.
     is_partial: bool = False
     is_likelihood: bool = False

@@ -51,7 +51,7 @@ class Fact:
     #: Whether it adds nothing, having been proved; or must not be used, resting on a refuted step.
     is_derived: bool = False
     is_tainted: bool = False
-    #: Whether it is only a hypothesis, as after "H_0:".
+    #: Whether it is only a hypothesis, as after "H_0:", or is from a case that has ended.
     is_hypothesis: bool = False
     #: Whether it is one case of several, as after "if".
     is_case: bool = False
@@ -60,6 +60,14 @@ class Fact:
     #: Whether it is from an earlier topic; and whether it holds only under a condition beside it.
     is_old: bool = False
     is_partial: bool = False
+    #: The number of the part of the document in which it was stated.
+    order: int = 0
+
+    @property
+    def is_value_of_case(self) -> bool:
+        """Whether it gives something a number, in one case of several."""
+        is_equation = self.is_case and self.formula.op == "="
+        return is_equation and all(name[0] in "I01" for name in self.formula.args[1].free)
 
 
 @lru_cache(maxsize=4096)
@@ -159,7 +167,12 @@ class Rule:
     @property
     def pins(self) -> bool:
         """Whether it gives a name a number."""
-        return self.left.op in ("var", "pow") and not names_in(self.right)
+        return self.left.op in (*NAMES, "pow") and not names_in(self.right)
+
+    @property
+    def narrows(self) -> bool:
+        """Whether it makes a special case, in which a false step may hold, and defines nothing."""
+        return self.pins or (self.left.op in NAMES and self.right.op in NAMES)
 
     def at(self, term: Term) -> Term | None:
         """Return what a term equals, if the left side matches it."""
@@ -216,6 +229,9 @@ def rule_of(left: Term, right: Term, fact: Fact, indices: Iterable[str]) -> Rule
         variables |= {a.value for a in named if a.op == "var" and not a.value.endswith("hat")}
     if left.op in MOMENTS:
         variables &= set(indices)
+    # In a_k = w_k, with w_k read as one name, no other index can be put for k.
+    fused = (p.value.partition("_")[2] for p in parts(right) if p.op in ("var", "apply"))
+    variables -= {a.value for a in left.args if left.op == "index" and a.op == "var"} & {*fused}
     return Rule(left, right, frozenset(variables) & left.free, fact)
 
 
@@ -289,6 +305,22 @@ class Facts:
             f for f in self.statements if f.formula.op != "=" or not names & names_in(f.formula)
         ]
 
+    def in_force(self) -> list[Fact]:
+        """Return the facts behind all the rules and statements."""
+        return [*(rule.fact for rules in self.rules.values() for rule in rules), *self.statements]
+
+    def end_case(self, start: int | None) -> None:
+        """Set aside the values that came after an "if", and what a listed case stated from `start`.
+
+        The names that it defined keep their meanings.
+        """
+        rules = (rule for rules in self.rules.values() for rule in rules)
+        kept = {rule.fact for rule in rules if rule.left.op in NAMES and not rule.narrows}
+        for fact in self.in_force():
+            is_inside = start is not None and fact.order >= start and fact not in kept
+            if fact.places and not fact.is_given and (is_inside or fact.is_value_of_case):
+                fact.is_hypothesis = True
+
     def end_topic(self) -> None:
         """Drop the values and the conditions that held for one section or example."""
         self.statements = [fact for fact in self.statements if fact.is_given]
@@ -298,6 +330,5 @@ class Facts:
 
     def age(self) -> None:
         """Note that all that the text has stated may have been about something else."""
-        ruled = (rule.fact for rules in self.rules.values() for rule in rules)
-        for fact in (*ruled, *self.statements):
+        for fact in self.in_force():
             fact.is_old = bool(fact.places) and not fact.is_given

@@ -21,6 +21,7 @@ from exact_bayes.checking.language.randomness import (
     places_of,
     random_names,
     with_entropies,
+    with_processes,
     with_randomness,
 )
 from exact_bayes.checking.language.shapes import with_shapes
@@ -71,9 +72,7 @@ class Context:
 
     def may_use(self, fact: Fact) -> bool:
         """Say whether a step may rest on a fact. A hypothesis must be cited; a case ends."""
-        names = fact.formula.args[-1].free if fact.formula.op == "=" else {""}
-        is_value = all(name.startswith(("I", "0", "1")) for name in names)
-        if fact.is_case and is_value and self.time > fact.time + _DISPLAYS_IN_A_CASE:
+        if fact.is_value_of_case and self.time > fact.time + _DISPLAYS_IN_A_CASE:
             return False
         is_aside = fact.is_hypothesis or (fact.is_old and self.is_fresh)
         return not fact.is_tainted and (not is_aside or bool(fact.labels & self.cited))
@@ -128,6 +127,7 @@ def _with_sorts(
     terms = [with_supports(with_entropies(term, ())) for term in terms]
     random, constants = random_in(terms, context, is_ordinary)
     terms = [with_randomness(term, random) for term in terms]
+    terms = terms if is_ordinary else with_processes(terms, context.declared)
     failure = None
     for version in (Evidence.copy, Evidence.narrowed, Evidence.loosened):
         evidence = version(context.evidence)

@@ -19,6 +19,7 @@ from exact_bayes.checking.context.supports import Supports
 from exact_bayes.checking.context.unspoken import remark
 from exact_bayes.checking.context.variables import StepVariables, is_point
 from exact_bayes.checking.language.notation import TOTALS, everywhere
+from exact_bayes.checking.language.randomness import has_process
 from exact_bayes.exact.formula.operator import OPERATORS
 from exact_bayes.exact.formula.operators.probability import expect
 from exact_bayes.exact.formula.terms import (
@@ -251,6 +252,8 @@ def in_means(
     )
     is_done = any((p.op, p.value) == ("indicator", "P") for p in found)
     if is_done or not (is_given or has_events or has_totals or {"P", "expect"} <= whole.ops):
+        return
+    if has_process(whole):
         return
     with suppress(TooHard):
         masses = _Masses(whole, context)

@@ -9,7 +9,15 @@ from dataclasses import replace
 
 from exact_bayes.checking.algebra.ring import Ratio
 from exact_bayes.checking.budget import Budget, OutOfTime, TooHard
-from exact_bayes.checking.context.claims import OF_CHANCE, Claim, Failure, Finding, Obstacles, about
+from exact_bayes.checking.context.claims import (
+    CONSTANTS,
+    OF_CHANCE,
+    Claim,
+    Failure,
+    Finding,
+    Obstacles,
+    about,
+)
 from exact_bayes.checking.context.extremes import objectives, rising
 from exact_bayes.checking.context.facts import Fact, Rule, names_in
 from exact_bayes.checking.context.forms import Context, Forms, Prepared, forms_of, prepared
@@ -57,14 +65,21 @@ def is_free_of(forms: Forms, ratio: Ratio, names: frozenset[str]) -> bool:
     return not any(depends_on(atom, names) if names else atom.free for atom in forms.atoms(ratio))
 
 
+def _varying(claim: Claim, forms: Forms) -> frozenset[str]:
+    """Return what a claim is about. Sides that hold none of it would be alike whatever they are."""
+    if all(is_free_of(forms, side, claim.varies) for side in (forms.left, forms.right)):
+        return (claim.left.free | claim.right.free | names_in(claim.left, claim.right)) - CONSTANTS
+    return claim.varies
+
+
 def _holds(claim: Claim, forms: Forms) -> bool:
     if claim.op == "∝":
         right = forms.algebra.ring.reduce(forms.right)
         return not (right.is_zero or forms.left.is_zero) and is_free_of(
-            forms, forms.left / right, claim.varies
+            forms, forms.left / right, _varying(claim, forms)
         )
     if claim.is_up_to_constant:
-        return bool(claim.varies) and is_free_of(forms, forms.gap, claim.varies)
+        return bool(claim.varies) and is_free_of(forms, forms.gap, _varying(claim, forms))
     return claim.op in ("=", "<=", ">=", "≈") and forms.are_equal
 
 
@@ -88,8 +103,8 @@ class _Search:
         unknowns: dict[Term, Term] = {}
         checked = [*needs, *inner_conditions(step.left, step.right), *(f.formula for f in known)]
         checked = [with_unknowns(need, unknowns) for need in checked if need.op != "exists"]
-        # The equations among the premises must be able to hold as well.
-        algebra = forms_of(step, self.budget).algebra if step.premises else None
+        # The premises must be able to hold as well, and the conditions once facts are put in.
+        algebra = forms_of(step, self.budget).algebra if step.premises or facts else None
         if algebra and any(algebra.facts.at_sight(c) is False for c in algebra.facts.constraints):
             return None
         if not can_hold(checked, self.budget):

@@ -25,17 +25,26 @@ def one_sided(claim: Claim, rule: Rule) -> bool:
     return (rule.applied(claim.left) == claim.left) != (rule.applied(claim.right) == claim.right)
 
 
+def _may_narrow(rule: Rule, stated: Claim, context: Context) -> bool:
+    """A special case of what both sides have could hide a slip, so it must stand by the step."""
+    if not rule.narrows or context.is_near(rule.fact):
+        return True
+    return any(rule.applied(side) == side for side in (stated.left, stated.right))
+
+
 def unfolded(claim: Claim, context: Context, reach: int) -> tuple[Claim, list[Rule], bool]:
     """Put in definitions: those that one side alone needs; with `reach` 1, all names; with 2, all.
 
     Also say whether that came to an end, which it does not if they are long or refuted.
     """
+    stated = claim
     used: list[Rule] = []
     gone: set[str] = set()  # a rule that brings back one of these names is an inverse
     for _ in range(_DEEPEST_UNFOLDING):
         for part, rules in context.facts.rules_in(claim.left, claim.right):
             rules = [r for r in rules if r.fact.is_tainted or context.may_use(r.fact)]
             rules = [r for r in rules if gone.isdisjoint(names_in(r.right))]
+            rules = [r for r in rules if _may_narrow(r, stated, context)]
             rule = next(
                 (r for r in rules if r.fact.labels & context.cited), rules[0] if rules else None
             )
@@ -43,7 +52,7 @@ def unfolded(claim: Claim, context: Context, reach: int) -> tuple[Claim, list[Ru
                 continue
             is_name = (part.args[0] if part.op == "pow" else part).op in NAMES
             is_wanted = (reach > 1 or (reach and is_name)) and (
-                not rule.pins or context.is_near(rule.fact)
+                not rule.narrows or context.is_near(rule.fact)
             )
             if (is_wanted or one_sided(claim, rule)) and (new := claim.rewritten(rule)) != claim:
                 if (
@@ -64,7 +73,7 @@ class Unfoldings:
     """The claim under ever more rules: those that it cites or needs on one side come first."""
 
     def __init__(self, claim: Claim, context: Context) -> None:
-        self.context, self.order = context, itertools.count(1)
+        self.claim, self.context, self.order = claim, context, itertools.count(1)
         self.queue: list[tuple[float, int, Claim, list[Rule], frozenset[str]]] = [
             (0, 0, claim, [], frozenset())
         ]
@@ -114,9 +123,11 @@ class Unfoldings:
                 new = claim.rewritten(rule)
                 is_needed = (new.left == claim.left) != (new.right == claim.right)
                 is_large = new.left.size + new.right.size > _LARGEST_UNFOLDED
-                if is_large or (rule.pins and not (is_needed or context.is_near(rule.fact))):
+                if is_large or (rule.narrows and not (is_needed or context.is_near(rule.fact))):
                     continue
-                if (new.left, new.right) not in self.seen:
+                if (new.left, new.right) not in self.seen and _may_narrow(
+                    rule, self.claim, context
+                ):
                     self.seen.add((new.left, new.right))
                     step = 0.5 if rule.fact.labels & context.cited else 1 if is_needed else 2.5
                     entry = new, [*used, rule], stuck - (names_in(rule.right) & own)

@@ -14,6 +14,7 @@ from exact_bayes.checking.language.randomness import (
     almost_surely,
     random_names,
     with_entropies,
+    with_processes,
     with_randomness,
 )
 from exact_bayes.checking.language.recoding import Recoding, recoded
@@ -132,6 +133,7 @@ def prepare(
         axes = {key: axis for axis, key in enumerate(sorted(random))} if is_split else {}
         terms = [with_randomness(term, random, axes) for term in terms]
         evidence.take(terms)
+    terms = with_processes(terms, scope.declared)
     if any("index" in term.ops for term in terms):
         terms = _note_entries(terms, evidence)
     terms = [almost_surely(lowering(term)) for term in with_shapes(terms, premises, evidence)]

@@ -6,13 +6,15 @@ import re
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence, Set
 from functools import cache
 
-from exact_bayes.exact.formula.operator import Sort
+from exact_bayes.exact.formula.operator import OUTCOME, Sort
 from exact_bayes.exact.formula.operators.probability import MOMENTS, is_random
 from exact_bayes.exact.formula.reading.names import role_key
 from exact_bayes.exact.formula.terms import BINDERS, Term, add, call, parts, rebuilt, rewrite, var
 
 _NAMING = ("independent", "sample", "entropy")
 _FIXED = ("label", "slot", "P")
+#: The usual names of stochastic processes and of estimated functions.
+_PROCESS = re.compile(r"(?:bold\()?[BNSU-Z](?![A-Za-z])|[A-Za-z]+hat")
 
 
 def _is_name(term: Term) -> bool:
@@ -109,6 +111,49 @@ def with_randomness(term: Term, names: Set[str], axes: Mapping[str, int] | None 
         return rebuilt(part, tuple(marked(arg, inner) for arg in part.args))
 
     return marked(term, False) if names else term
+
+
+def _calls(term: Term, inside: bool = False) -> Iterator[tuple[Term, bool]]:
+    """Yield each value of an unknown function, and whether it stands inside a moment."""
+    if term.op == "apply" and term.value[0] != "`":
+        yield term, inside
+    for arg in term.args if "apply" in term.ops and term.op not in _FIXED else ():
+        yield from _calls(arg, inside or term.op in MOMENTS or term.op in _NAMING)
+
+
+def has_process(term: Term) -> bool:
+    """Say whether a mean or an event holds a value, such as N(t), that is random by its name."""
+    closed = (part for part in parts(term) if part.op in MOMENTS or part.op == "slot")
+    return "apply" in term.ops and any(
+        part.op == "apply" and _PROCESS.match(part.value) and not any(map(str.isupper, part.free))
+        for each in closed
+        for part in parts(each)
+    )
+
+
+def with_processes(terms: Sequence[Term], declared: Mapping[str, Set[str]]) -> list[Term]:
+    """Let a function that is itself random, as N is in Var(N(t)), depend on an outcome too.
+
+    The random variables must have been marked.
+    """
+    calls = [each for term in terms for each in _calls(term)]
+    plain = {p.value for p, inside in calls if not inside or is_random(p)}
+    heads = {
+        p.value
+        for p, inside in calls
+        if inside
+        and not is_random(p)
+        and (p.value not in plain or _PROCESS.match(p.value))
+        and {"function", "constant"}.isdisjoint(declared.get(p.value.partition("`")[0], ()))
+    }
+
+    def rule(part: Term) -> Term | None:
+        if part.op != "apply" or part.value not in heads:
+            return None
+        outcome = Term("random", (var(f"{OUTCOME}{part.value}"),), 0)
+        return rebuilt(part, (*(rewrite(arg, rule) for arg in part.args), outcome))
+
+    return [rewrite(term, rule) for term in terms] if heads else list(terms)
 
 
 def almost_surely(formula: Term) -> Term:

@@ -107,6 +107,7 @@ LAYOUT = {
                 thinspace medspace thickspace negthinspace enspace space allowbreak displaybreak
                 hline hfill qedhere qed mathstrut strut relax protect pause small footnotesize
                 scriptsize tiny large Large normalsize xspace noindent centering onslide
+                null nobreak
                 ( ) [ ]""",
             "1": """label tag hphantom vphantom phantom hspace vspace mspace color footnote noalign
                 require""",

@@ -7,6 +7,7 @@ from collections.abc import Container, Iterator
 
 from exact_bayes.exact.errors import FormulaError
 from exact_bayes.exact.formula import commands
+from exact_bayes.exact.formula.idle import without_idle
 from exact_bayes.exact.formula.macros import DEFINES, Macros, pieces_of
 from exact_bayes.exact.formula.operators.table import function_named
 from exact_bayes.exact.formula.scanner import MAX_DEPTH, Token, scan
@@ -15,7 +16,7 @@ from exact_bayes.exact.limits import require_at_most
 
 _LEXEME = re.compile(
     r"(?P<gap>\s*(?:(?:~|\\[ ;])\s*){3,})"
-    r"|(?P<space>[\s~$\ufeff]+|\\\s|\\$|\\m?kern\s*-?[\d.]+[a-z]{2})"
+    r"|(?P<space>[\s~$\ufeff]+|\\\s|\\$|\\(?:m?kern|[hm]skip)\s*-?[\d.]+[a-z]{2})"
     r"|(?P<row>\\\\\*?(?:\[\s*-?[\d.]*\s*(?:[a-z]{2}|\\[a-z]+)\s*\])?)"
     r"|\\(?P<edge>begin|end)\s*\{(?P<environment>[A-Za-z]+)\*?\}"
     r"|(?P<perp>\\perp(?:\s*\\!)*\s*\\perp(?![A-Za-z]))|\\(?P<command>[A-Za-z]+|.)"
@@ -306,6 +307,8 @@ class _Lexer:
             self.add("ROW", "", start)
             self.add("TEXT", words, start)
             self.add("ROW", "", start)
+        elif re.fullmatch(r"(?:\\q?quad|\\[,;: ]|\s)+", words):
+            self.read(first, last, "")
         elif re.fullmatch(r"[A-Za-z]+\.?|[A-Za-z]+(?:[-.][A-Za-z]+)+\.?", words):
             kind = "COMMAND" if self.is_command(words, "rm") or "argm" in words else "WORD"
             self.add(
@@ -416,7 +419,7 @@ def scan_latex(
         expansion = (macros or Macros()).expand(pieces_of(source, comments=False))
     lexer = _Lexer(expansion.text if expansion else source, names, printed)
     lexer.read(0, len(lexer.text), "")
-    tokens = _without_outer_array(lexer.tokens)
+    tokens = _without_outer_array(without_idle(lexer.tokens))
     if expansion:
         spans = (expansion.origin(token.start, token.end) for token in tokens)
         tokens = [t._replace(start=a, end=b) for t, (a, b) in zip(tokens, spans, strict=True)]

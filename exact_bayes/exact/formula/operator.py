@@ -10,6 +10,9 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from exact_bayes.exact.formula.terms import Term
 
+#: Begins the name of the unwritten argument of a random function.
+OUTCOME = "`outcome "
+
 
 class Sort(Enum):
     """What kind of thing a term stands for."""

@@ -272,7 +272,7 @@ class Arithmetic(Calls):
                 place = next(p for p, each in enumerate(contents) if each is token)
                 build = self.binomial if token.value == "choose" else self.fraction
                 return build(opener, contents[:place], contents[place + 1 :])
-        if not contents and self.peek().type in ("PLUS", "MINUS", *_OPERANDS):
+        if not contents and self.peek().type in _OPERANDS:
             return self.signed()
         inner = self.inside(contents, self.statement, self.frame.events)
         if inner.value == "," and not any(item.kind in _STATEMENTS for item in inner.children):

@@ -9,7 +9,7 @@ from flint import arb, fmpq
 
 from exact_bayes.exact.formula import safe_sympy, values
 from exact_bayes.exact.formula.domain import conditions
-from exact_bayes.exact.formula.operator import Regularity, Sort, define, everywhere
+from exact_bayes.exact.formula.operator import OUTCOME, Regularity, Sort, define, everywhere
 from exact_bayes.exact.formula.printing import member
 from exact_bayes.exact.formula.terms import (
     E,
@@ -91,15 +91,21 @@ _number(
     regularity=Regularity.COMPUTABLE,
     domain=lambda term: [call("integer", index) for index in term.args],
 )
+
+
+def _written_call(term: Term, args: list[str], _: list[str]) -> str:
+    count = term.value.count("#")
+    is_process = args and term.args[-1].free == {OUTCOME + term.value}
+    shown = args[count : -1 if is_process else None]
+    return member(term.value, args[:count]) + f"({', '.join(shown)})" * bool(args)
+
+
 #: A function of which only the name is known.
 _number(
     "apply",
     regularity=Regularity.OPAQUE,
     domain=everywhere,
-    written=lambda term, args, _: (
-        member(term.value, args[: term.value.count("#")])
-        + f"({', '.join(args[term.value.count('#') :])})" * bool(args)
-    ),
+    written=_written_call,
 )
 _number("add", regularity=Regularity.ANALYTIC, domain=everywhere, in_sympy=sp.Add)
 _number("mul", regularity=Regularity.ANALYTIC, domain=everywhere, in_sympy=_product_in_sympy)

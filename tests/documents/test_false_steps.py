@@ -1,0 +1,83 @@
+"""False steps that would hold in a special case, which the text mentions but does not suppose."""
+
+import pytest
+
+from exact_bayes import check, proofread
+
+APART = "\nSome algebra: $$ u + u = 2u $$ and also $$ v v = v^2 . $$\n"
+
+
+def status(before, step):
+    return proofread(text=f"{before}\nWe have\n$$ Q = {step} $$").steps[-1].status
+
+
+@pytest.mark.parametrize(
+    ("before", "step"),
+    [
+        (
+            r"1) If $y$ is large, then $P(Y \le y) = 1$. So $$ u = 1. $$ 2) If it is not, go on.",
+            r"P(Y \le y) = 1 + P(Y > y)",
+        ),
+        ("Case 1: the flat one. $$ g(x) = 1 $$\n\nCase 2: the others.", "g(x)^2 + g(x) = 2 g(x)"),
+        ("In the case when $p = 0$, he never does. Now take any chance.", "p / 2 = p / 3"),
+        ("Here $X_i = 4$ means strong agreement." + APART, r"E[X_i^2] = E[X_i]^2"),
+        (r"A perfect guess has $m = \theta$." + APART, r"(m - \theta)^2 = m - \theta"),
+        ("Note that $Var(Y) = 0$ if and only if all agree.", "Var(Y) = 2 Var(Y)"),
+        (r"It is unbiased only if $m = \theta$, so", r"(m - \theta)^2 = m - \theta"),
+        (r"Let $$ a_k = \mathbf{w}_k^T \phi $$", r"\sum_{i=1}^n e^{a_i} = n e^{a_k}"),
+    ],
+)
+def test_what_was_only_mentioned_proves_nothing(before, step):
+    assert status(before, step) != "proved"
+
+
+@pytest.mark.parametrize(
+    ("before", "step"),
+    [
+        ("Case 1: the flat one. $$ g(x) = 1 $$", "g(x)^2 + g(x) = 2 g(x)"),
+        ("Case 1: let $$ u = x + 1 $$\n\nCase 2: the rest.", "u^2 = x^2 + 2x + 1"),
+        ("Let $p = 1$.", "p^2 = p"),
+    ],
+)
+def test_a_case_holds_inside_itself_and_its_names_after_it(before, step):
+    assert status(before, step) == "proved"
+
+
+@pytest.mark.parametrize(("sign", "end"), [(r"\propto", ""), ("=", r"+ \text{const}")])
+def test_sides_without_the_variable_are_not_all_alike(sign, end):
+    text = rf"$$ p(T \mid \mu) {sign} \mu + s^2 {end} {sign} \mu - s^3 {end} $$"
+    assert proofread(text=text).steps[-1].status != "proved"
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        "E[N(1) N(2)] = E[N(1)] E[N(2)]",
+        "Var[N(t)] + t = t",
+        "E[t X(t)] = t X(t)",
+        r"\sum_{k=1}^n Var[Z[k]] = m Var[Z[1]]",
+        r"E[(\hat f(x) - f(x))^2] = (E[\hat f(x)] - f(x))^2",
+        "E[y(x)^2] + x = E[y(x)]^2 + x",
+        r"\sum_x x N(t) P(X = x) = E[X N(t)]",
+    ],
+)
+def test_a_process_is_no_constant(step):
+    assert status("", step) != "proved"
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        "Var[N(t)] + t = E[N(t)^2] - E[N(t)]^2 + t",
+        r"E[(\hat f(x) - f(x))^2] = Var[\hat f(x)] + (E[\hat f(x)] - f(x))^2",
+        "E[F(x) Y] = F(x) E[Y]",
+    ],
+)
+def test_a_process_has_moments(step):
+    assert status("", step) == "proved"
+
+
+def test_in_a_claim_too_unless_it_is_declared_a_function():
+    claim = "E(N(1)^2) = E(N(1))^2"
+    assert check(claim).status != "proved"
+    assert check(claim, given=["N function"]).status == "proved"

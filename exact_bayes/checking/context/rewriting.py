@@ -43,6 +43,7 @@ from exact_bayes.checking.language.notation import (
     information,
     joint_density_of,
 )
+from exact_bayes.checking.language.randomness import has_process
 from exact_bayes.exact.formula.operators.probability import MOMENTS
 from exact_bayes.exact.formula.terms import (
     Term,
@@ -115,7 +116,7 @@ def _by_definitions(sides: Sides, named: Sides, context: Context) -> Iterator[Si
         yield on_both_sides(sides, lambda part: weighted(part, totals))
         random = {name for name in context.random if name[0].isupper()} | {*"XYZ"}
         as_mean = partial(as_expectation, random=random)
-        for each in (sides, dense):
+        for each in () if has_process(call("tuple", *sides)) else (sides, dense):
             yield rewrite(each[0], as_mean), rewrite(each[1], as_mean)
     if totals or any(joint_density_of(part) for side in sides for part in parts(side)):
         yield on_both_sides(sides, lambda part: as_formula(part, context))

@@ -27,6 +27,7 @@ from exact_bayes.checking.language.randomness import (
 from exact_bayes.checking.language.shapes import with_shapes
 from exact_bayes.exact.formula.domain import conditions
 from exact_bayes.exact.formula.operator import stem_of
+from exact_bayes.exact.formula.operators.probability import MOMENTS
 from exact_bayes.exact.formula.terms import (
     Term,
     add,
@@ -99,6 +100,13 @@ class Prepared:
     ranges: Mapping[str, tuple[Term, ...]] = field(default_factory=dict)
 
 
+def _ends_in_means(terms: list[Term]) -> set[str]:
+    """Return the names in the bounds of the sums and integrals whose moments are taken."""
+    means = (p for term in terms if term.ops & MOMENTS for p in parts(term) if p.op in MOMENTS)
+    totals = (p for mean in means for p in parts(mean) if p.op in ("sum", "product", "integral"))
+    return {name for total in totals for end in total.args[1:] for name in end.free}
+
+
 def random_in(
     terms: list[Term], context: Context, is_ordinary: bool = False
 ) -> tuple[set[str], set[str]]:
@@ -108,7 +116,9 @@ def random_in(
     is a random variable too, so a step that fails there fails either way.
     """
     inside, _ = places_of(terms)
-    averaged = averaged_arguments(terms)
+    stated = {name for name, words in context.declared.items() if "random" in words}
+    stated |= {name for name in context.random if name[0].isupper()}
+    averaged = averaged_arguments(terms) | (_ends_in_means(terms) & stated)
     if not (inside or averaged):
         return set(), set()
     random = random_names(terms, context.declared)

@@ -68,6 +68,9 @@ def _is_of_variables(head: Node, inner: Node) -> bool:
 class Chances(Expressions):
     """The rules for probability."""
 
+    #: The subscripts of the moments around what is being read.
+    measures: tuple[Node, ...] = ()
+
     def about_chance(self, node: Node) -> Term | None:
         """Return a probability, an expectation or a density, if the node is one."""
         if node.kind == "average":
@@ -236,8 +239,21 @@ class Chances(Expressions):
         items = [self.argument(item) for item in given]
         if measure:
             names = (self.bound.get(key_of(leaf)) for leaf in measure.walk() if leaf.name)
+            items = items or list(map(self.argument, self._held_fixed(measure)))
             items.append(label(measure.text, *filter(None, names)))
-        return call(op, *map(self.term, subjects), call("tuple", *items))
+        around, self.measures = self.measures, (*self.measures, *filter(None, [measure]))
+        try:
+            return call(op, *map(self.term, subjects), call("tuple", *items))
+        finally:
+            self.measures = around
+
+    def _held_fixed(self, measure: Node) -> list[Node]:
+        """Return what a mean such as E_{y|x}, or the E_y in E_x[E_y[...]], is not taken over."""
+        own, given = sides_of(measure)
+        outer = (item for around in self.measures for item in sides_of(around)[0])
+        fixed = {key_of(item): item for item in (*given, *outer) if item.name}
+        taken = {key_of(item) for item in own if item.name}
+        return [item for key, item in fixed.items() if key not in taken]
 
     def _weighted(self, body: Node, measure: Node) -> Term | None:
         """Read E_{q(z)}[f] or E_{z ~ q}[f] as the integral of q(z) f."""

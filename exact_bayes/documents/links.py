@@ -53,6 +53,8 @@ def _with_dependence(term: Term, scope: DocumentScope, facts: Facts) -> Term:
         stem_of(term.value) in n[1:] for n in term.args[0].free - {term.value}
     ):
         term = Term("apply", term.args, "`lim") if term.value not in term.args[0].free else term
+    if term.op == "extreme" and stem_of(term.value) in "nN" and "sum_over" in term.ops:
+        term = Term("apply", (body_at(term, var("n")), term.args[1]), "`lim")  # a sum to n
     term = rebuilt(term, tuple(_with_dependence(arg, scope, facts) for arg in term.args))
     if term.op not in ("diff", "integral", "integral_over"):
         return term

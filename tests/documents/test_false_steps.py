@@ -81,3 +81,56 @@ def test_in_a_claim_too_unless_it_is_declared_a_function():
     claim = "E(N(1)^2) = E(N(1))^2"
     assert check(claim).status != "proved"
     assert check(claim, given=["N function"]).status == "proved"
+
+
+@pytest.mark.parametrize(
+    ("before", "step"),
+    [
+        ("Let $N$ be a random variable.", r"Var[\sum_{i=1}^N 1] = 0"),
+        (r"Let $T \sim Exp(m)$.", r"Var[\int_0^T t dt] = 0"),
+        ("", "Var_X(E_Y[XY]) = 0"),
+        ("", r"E_\theta[E_x[x \theta]] = E_x[x \theta]"),
+        ("", "E[E_{Y|X}[Y]^2] = E[E_{Y|X}[Y]]^2"),
+    ],
+)
+def test_a_random_bound_or_a_partial_mean_is_no_constant(before, step):
+    assert status(before, step) != "proved"
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        r"\frac{d}{dt} (t X_t) = X_t",
+        r"\int_0^1 t X_t dt = X_t / 2",
+        r"\lim_{n \to \infty} \frac{S_n}{n} = 0",
+        r"\lim_{n \to \infty} P(A_n) = P(A_n)",
+        r"\lim_{n \to \infty} \frac{1}{n} \sum_i x_i = 0",
+        r"\arg\max_k \pi_k f(k) = \arg\max_k f(k)",
+        *(
+            rf"\sum_{{{index}=1}}^n {body} = n {body}"
+            for index, body in [
+                (r"\ell", r"a_\ell"),
+                ("k'", "a_{k'}"),
+                ("k", r"P(X \in A_k)"),
+                ("k", r"P(\text{k heads})"),
+                ("k", r"\max_{j \le k} x_j"),
+                ("k", "E_{q_k}[X]"),
+            ]
+        ),
+    ],
+)
+def test_a_subscript_follows_the_variable_that_it_is(step):
+    assert status("", step) != "proved"
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        r"\sum_{\ell=1}^n a_{k\ell} = \sum_{k'=1}^n a_{kk'}",
+        r"\int_0^1 2 X_t dt = 2 \int_0^1 X_s ds",
+        r"\arg\max_k \pi_k f(k) = \arg\max_k (\log \pi_k + \log f(k))",
+        r"\int_0^1 \mu_x dx = \mu_x",
+    ],
+)
+def test_a_subscript_is_renamed_with_its_variable_unless_it_is_a_label(step):
+    assert status("", step) == "proved"

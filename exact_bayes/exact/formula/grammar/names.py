@@ -103,7 +103,9 @@ class NameRules(Cursor):
                 if token.type in ("COMMAND", "UNKNOWN", "BEGIN") and token.value not in _LABELS:
                     self.inside([token], self.sum)  # raises, and says why
                 is_name = token.type == "WORD" and (token.style != "rm" or len(token.value) == 1)
-                if before and _is_plain_letter(before) and _is_plain_letter(token):
+                if before and before.type == "WORD" and token.value == "'" and found[-1].name:
+                    found[-1:] = self._with_prime(found[-1], before, token)
+                elif before and _is_plain_letter(before) and _is_plain_letter(token):
                     run = token._replace(value=found[-1].value + token.value, start=found[-1].start)
                     found[-1] = self.leaf("name", run)
                 elif token.type not in ("GROUP", "UNGROUP"):
@@ -111,6 +113,12 @@ class NameRules(Cursor):
                     found.append(self.leaf(kind, token))
                 before = token
         return tuple(found)
+
+    def _with_prime(self, run: Node, letter: Token, prime: Token) -> list[Node]:
+        """Return a run of letters in a subscript, with the last made a name such as k'."""
+        rest = run.value.removesuffix(letter.value)
+        first = [self.leaf("name", letter._replace(value=rest, start=run.start))] if rest else []
+        return [*first, self.named(Name(letter.value, letter.style, labels="'"), letter, prime)]
 
     def _lowered(self, node: Node) -> Node:
         tokens = self.argument(whole_number=True)

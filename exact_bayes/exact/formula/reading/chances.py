@@ -182,7 +182,9 @@ class Chances(Expressions):
             return self.read(meaning, self.event)
         if found := self.member(node):
             return Term("event", tuple(map(self.term, found[1])), found[0])
-        return _CERTAIN.get(node.value) or Term("event", (), key_of(node))
+        words = re.findall(r"\w+", node.value) if " " in node.value else []
+        counters = tuple(self.bound[word] for word in words if word in self.bound)  # "k heads"
+        return _CERTAIN.get(node.value) or Term("event", counters, key_of(node))
 
     def _slot(self, node: Node, neighbours: list[Node]) -> Term:
         """Return one variable of a density: its name, its value and its indices."""
@@ -238,9 +240,8 @@ class Chances(Expressions):
             return found
         items = [self.argument(item) for item in given]
         if measure:
-            names = (self.bound.get(key_of(leaf)) for leaf in measure.walk() if leaf.name)
             items = items or list(map(self.argument, self._held_fixed(measure)))
-            items.append(label(measure.text, *filter(None, names)))
+            items.append(self.label_of(measure))
         around, self.measures = self.measures, (*self.measures, *filter(None, [measure]))
         try:
             return call(op, *map(self.term, subjects), call("tuple", *items))

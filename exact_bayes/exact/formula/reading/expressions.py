@@ -48,6 +48,8 @@ _MOST_WRITTEN_OUT = 1000  # parts; a longer sum is kept as a sum
 _MOST_WITH_CHANCES = 20_000
 _LISTS = ("interval", "array", "set", "given", "chain", "in", "and", "or", "not")
 _SUBSCRIPTED = re.compile(r"(.*?[^\d_])(?:_([ijk\d]+)|(\d+))(?:`.*)?")  # x_i, A_ij, x1
+#: As the variable of a limit, an integral or the like, these are no mere labels in a subscript.
+_COUNTERS, _TIMES = frozenset("ijklmnN"), frozenset("hstu")
 MATRIX_WORDS = ("matrix", "vector", "symmetric", "definite")
 
 
@@ -407,13 +409,17 @@ class Expressions(Names):
         own = self.variable(variable)
         if family := family_of(own):
             return self._over_member(op, self.term(body), variable, own, family, rest)
-        own, counting = var(f"{own.value}`r{self._depth}"), self.counting
-        self.counting |= {key_of(variable)} if op in ("sum", "product") else set()
+        own, key = var(f"{own.value}`r{self._depth}"), key_of(variable)
+        outer = self.counting, self.flowing
+        if op in ("sum", "product") or (op == "extreme" and key in _COUNTERS):
+            self.counting |= {key}
+        elif key in _TIMES:
+            self.flowing |= {key}
         try:
-            with self.within(self.defined, {**self.bound, key_of(variable): own}):
+            with self.within(self.defined, {**self.bound, key: own}):
                 term = self.term(body)
         finally:
-            self.counting = counting
+            self.counting, self.flowing = outer
         if op not in ("sum", "product") and "index" in term.ops:
             term = self._with_coordinates(term, key_of(variable), own)
         return bind(op, term, own, *rest)
@@ -476,8 +482,12 @@ class Expressions(Names):
             return (
                 (-INFINITY, INFINITY) if space is within else (label(variable.name.base.lower()),)
             )
-        names = (self.bound.get(key_of(leaf)) for leaf in _pieces(within))
-        return (label(within.text, ONE, *filter(None, names)),)
+        return (self.label_of(within, ONE),)
+
+    def label_of(self, node: Node, *marks: Term) -> Term:
+        """Return the label of a set or a measure, which varies with the bound names in it."""
+        names = (self.bound.get(key_of(leaf)) for leaf in _pieces(node))
+        return label(node.text, *marks, *filter(None, names))
 
     def writes_out(self, count: int, body: Node) -> bool:
         """Say whether a sum with so many terms is written out."""
@@ -501,7 +511,7 @@ class Expressions(Names):
         node = replace(node, children=(node.children[0], variable, *node.children[2:]))
         if op not in ("sum", "product", "integral"):
             body, _, *rest = node.children
-            place = [self.term(r) if op == "lim" else label(r.text) for r in rest]
+            place = [self.term(r) if op == "lim" else self.label_of(r) for r in rest]
             return self.bound_over("extreme", body, variable, label(op, *place))
         members = node.children[2].children if node.children[-1].kind == "set" else ()
         if members and op != "integral" and all(member.kind != "dots" for member in members):

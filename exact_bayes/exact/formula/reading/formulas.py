@@ -13,7 +13,6 @@ from exact_bayes.exact.formula.operator import RELATIONS
 from exact_bayes.exact.formula.operators.probability import ANY_LAW, NOTHING, chance
 from exact_bayes.exact.formula.printed import Printed
 from exact_bayes.exact.formula.reading.chances import leaves_of, sides_of
-from exact_bayes.exact.formula.reading.expressions import label
 from exact_bayes.exact.formula.reading.logic import Structures
 from exact_bayes.exact.formula.reading.names import CONSTANTS, Meaning, role_key
 from exact_bayes.exact.formula.reading.survey import SORT_WORDS, key_of
@@ -209,7 +208,7 @@ class Scope(Structures):
             raise within.error(
                 "after 'in' comes a set such as {1, 2} or an interval such as (0, 1]."
             )
-        return relation(Term("apply", (element, label(within.text)), "`in"), "=", 1)
+        return relation(Term("apply", (element, self.label_of(within)), "`in"), "=", 1)
 
     def _independence(self, node: Node, given: Node | None) -> Term:
         listed = [*node.children, *([given] if given else [])]

@@ -63,6 +63,8 @@ class Names(ABC):
     #: What each variable of an enclosing sum or integral stands for, and which of them count.
     bound: Mapping[str, Term] = field(default_factory=dict)
     counting: frozenset[str] = frozenset()
+    #: Those that are no whole numbers, but that a subscript follows, as that of X_t does.
+    flowing: frozenset[str] = frozenset()
     #: The words that declarations have said of each name, by `role_key`.
     declared: dict[str, set[str]] = field(default_factory=dict)
     #: How many members each family has, where a run such as x_1, ..., x_n says so.
@@ -139,7 +141,7 @@ class Names(ABC):
         if not (node.name.below or node.name.above):
             return None
         name, indices, survey = self._renamed(node.name), self._index_names(), self.survey
-        indices |= survey.free_indices(name)
+        indices |= survey.free_indices(name) | self.flowing
         below, above = (list(pieces_of(part, indices)) for part in (name.below, name.above))
         bracketed = node.kind == "index" and node.text.endswith("]")
         lower, upper = (
@@ -174,7 +176,9 @@ class Names(ABC):
             indices = tuple(map(self.term, pieces))
             letters = (leaf.value for piece in pieces for leaf in piece.walk())
             is_real = any(p.kind == "mul" and "/" in p.text for p in pieces) or any(
-                letter in GREEK_NAMES and letter not in self._index_names() for letter in letters
+                (letter in GREEK_NAMES or letter in self.flowing)
+                and letter not in self._index_names()
+                for letter in letters
             )
             if is_real and not node.text.endswith("]"):  # as in z_{1 - alpha/2}
                 return Term("apply", indices, family if "#" in family else f"{family}_#")

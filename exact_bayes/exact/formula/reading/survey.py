@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Container, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from exact_bayes.exact.formula.spelling import GREEK_NAMES, MOMENT_NAMES, name_key
 from exact_bayes.exact.formula.tree import Name, Node
@@ -31,9 +31,11 @@ def key_of(node: Node) -> str:
 def pieces_of(pieces: Iterable[Node], indices: Container[str]) -> Iterator[Node]:
     """Yield pieces, with a run such as `ij` taken apart if its letters are indices."""
     for piece in pieces:
+        if piece.kind == "name" and not piece.value.isascii():
+            piece = replace(piece, value=name_key(piece.value))
         run = piece.value
         is_run = piece.kind == "name" and 1 < len(run) < 5 and run not in indices
-        if not is_run or run in _WORDS or run in GREEK_NAMES:
+        if not is_run or "'" in run or run in _WORDS or run in GREEK_NAMES:
             yield piece
             continue
         likely = sum(letter in indices or letter in _USUAL_INDICES for letter in run)
@@ -257,4 +259,4 @@ class Survey:
 
     def counts(self, letter: str) -> bool:
         """Say whether a name that no sum runs over may still be an index."""
-        return letter in self.counters or bool(re.fullmatch("[a-z]", letter))
+        return letter in self.counters or bool(re.fullmatch("[a-z]'*", letter))

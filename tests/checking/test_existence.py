@@ -36,14 +36,19 @@ def test_a_symbolic_shape_gets_its_condition():
         ("E(X) = 0", "t ~ Dirichlet({}, 1, 1); X | t ~ N(0, 1/t1)", 0.5, 1),
         ("E(X Y) = 0", "X ~ N(0, 1); Y ~ t({}); X ⊥ Y", 1, 2),
         ("E(X) = 0", "Y ~ N(0, 1); X | Y ~ N(0, Y^({}))", -2, 2),
+        ("E(X^({})) = 0", "X ~ Laplace(0, 1)", -1, 3),
+        ("E(x) = m", "x vector; T ~ Gamma({}, 1); x | T ~ N(m, S/T)", 0.5, 1),
         ("E(X_1 - X_2) = 0", "X_i ~ iid t({})", 1, 2),
         ("E(X_1 X_2) = 0", "X_i ~ iid t({})", 1, 2),
         ("E(1/X_1 - 1/X_2) = 0", "X_i ~ iid Gamma({}, 1)", 1, 2),
     ],
 )
 def test_parts_that_cancel_must_be_finite(claim, template, heavy, light):
-    assert _status(claim, template.format(heavy).split("; ")) in ("undefined", "undecided")
-    assert _status(claim, template.format(light).split("; ")) == "proved"
+    def status(value):
+        return _status(claim.format(value), template.format(value).split("; "))
+
+    assert status(heavy) in ("undefined", "undecided")
+    assert status(light) == "proved"
 
 
 def test_a_difference_may_have_a_mean_that_its_sides_lack():

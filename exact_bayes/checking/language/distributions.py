@@ -186,7 +186,11 @@ def _observed(premises: Sequence[Term]) -> set[str]:
 
 
 def with_laws(
-    terms: Sequence[Term], premises: int, random: frozenset[str], sizes: Mapping[str, Term]
+    terms: Sequence[Term],
+    premises: int,
+    random: frozenset[str],
+    evidence: Evidence,
+    sizes: Mapping[str, Term],
 ) -> tuple[list[Term], frozenset[str]]:
     """Write out what the laws among the premises, which come first, determine.
 
@@ -216,7 +220,10 @@ def with_laws(
         facts = [fact for p in families for fact in samples_of(p, _order(terms, p.args[0]))]
         return [all_of(terms[0], *facts), *terms[1:premises], *written[premises:]], random
     named = {name + ending for name in model.variables for ending in ("", "[]")}
-    return [all_of(written[0], *model.needs(), *supports), *written[1:]], random - named
+    return [
+        all_of(written[0], *model.needs(evidence.holds), *supports),
+        *written[1:],
+    ], random - named
 
 
 def _factors(term: Term, times: int = 1) -> Iterator[tuple[Term, int]]:

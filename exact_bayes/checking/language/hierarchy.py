@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -256,10 +256,14 @@ class Hierarchy:
                 ]
                 self.groups += [(alike, variable.parents)] * bool(premise.value)
 
-    def needs(self) -> list[Term]:
+    def needs(self, may_be_matrix: Callable[[Term], bool] = lambda _: True) -> list[Term]:
         """Return the conditions on the parameters that are not themselves random."""
         variables = dict.fromkeys(self.variables.values())
-        pairs = [(v, self._unscaled(need)) for v in variables for need in v.needs]
+        pairs = [
+            (v, need if any(map(may_be_matrix, parts(need))) else self._unscaled(need))
+            for v in variables
+            for need in v.needs
+        ]
         found = [need for _, need in pairs if "index" not in need.ops]
         counts = [v.count for v in variables if v.count]
         found += [need for n in counts for need in (call("integer", n), relation(n, ">=", 1))]

@@ -126,7 +126,7 @@ def prepare(
         }
         terms, random = with_linear_model(terms, premises, random, evidence, sizes | scope.sizes)
         terms = with_moments(terms, premises, evidence)
-        terms, random = with_laws(terms, premises, random, sizes | scope.sizes)
+        terms, random = with_laws(terms, premises, random, evidence, sizes | scope.sizes)
         terms = _with_means(terms, random)
     if random:
         is_split = any("independent" in term.ops for term in terms[:premises])

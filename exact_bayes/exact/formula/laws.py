@@ -147,10 +147,11 @@ def _lognormal_mean(body: Term, x: Term, mean: Term, variance: Term) -> Term:
 
 
 def _laplace_mean(body: Term, x: Term, centre: Term, scale: Term) -> Term:
-    def at(side: int) -> Term:
-        return rewrite(body, {call("abs", x - centre): x, x: centre + x * side}.get)
+    def half(side: int) -> Term:
+        moved = rewrite(body, {call("abs", x - centre): x, x: centre + x * side}.get)
+        return bind("integral", moved * _exp(-x / scale) / scale / 2, x, ZERO, INFINITY)
 
-    return bind("integral", (at(1) + at(-1)) * _exp(-x / scale) / scale / 2, x, ZERO, INFINITY)
+    return half(1) + half(-1)  # apart, since halves that diverge must not cancel
 
 
 def _failures(x: Term, successes: Term, p: Term) -> Term:

@@ -11,7 +11,8 @@ FORMULA = r"⟦\d+⟧"
 Stance = Literal["supposes", "solves", "claims", ""]
 
 _SUPPOSES = re.compile(
-    r"\b(?:suppos\w+|assum\w+|let|defin\w+|denot\w+|consider|if|when|where|with|put|choos\w+|tak(?:e|ing)"
+    r"\b(?:suppos\w+|assum\w+|let|defin\w+|denot\w+|consider|if|when|where|put|choos\w+|tak(?:e|ing)"
+    r"|with(?! re(?:spect|gard))"
     r"|set|model|given(?! by| as)|call\w*|write|introduc\w+|says?|specif\w+|substitut\w+|use)\b"
 )
 _CONCLUDES = re.compile(

@@ -134,3 +134,8 @@ def test_a_subscript_follows_the_variable_that_it_is(step):
 )
 def test_a_subscript_is_renamed_with_its_variable_unless_it_is_a_label(step):
     assert status("", step) == "proved"
+
+
+def test_a_derivative_with_respect_to_a_name_is_no_premise():
+    text = r"The derivative with respect to $x$ is $$ \frac{d}{dx} x^3 = 2 x^2 $$"
+    assert proofread(text=text).steps[-1].status == "refuted"

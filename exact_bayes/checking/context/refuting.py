@@ -347,7 +347,7 @@ def refute(claim: Claim, context: Context, budget: Budget, slack: float) -> Find
 
 
 def refute_mended(failure: Failure, mended: Term, budget: Budget, slack: float) -> Finding | None:
-    """Refute an equation whose left side is known to equal another form of its right."""
+    """Try an equation whose left side is known to equal another form of its right, at points."""
     step = replace(failure.step, left=mended)
     trial = _Trial(failure.claim, step, budget, mended, step.right, {}, [], slack)
     if is_opaque(relation(mended, "=", step.right)):
@@ -361,7 +361,7 @@ def refute_mended(failure: Failure, mended: Term, budget: Budget, slack: float) 
             forms, sorted(left | right, key=repr)
         )
     found = _at_points(trial)
-    return replace(found, facts=failure.facts) if found and found.status == "refuted" else None
+    return found and replace(found, facts=failure.facts)
 
 
 def _at_points(trial: _Trial) -> Finding | None:

@@ -21,7 +21,7 @@ from exact_bayes.exact.errors import InputError
 from exact_bayes.exact.formula.operator import Sort
 from exact_bayes.exact.formula.terms import BINDERS, ONE, Term, call, num, rebuilt
 
-_MOST_FORMS, _MOST_CHANGES = 3, 80
+_MOST_FORMS, _MOST_CHANGES = 6, 80
 _SECONDS = 1.0
 _LARGEST_CHANGED = 12
 _NAMING = frozenset({"index", "density", "matrix", "random", "label", "filled"})
@@ -62,7 +62,8 @@ def find_slip(failures: Sequence[Failure], budget: Budget, slack: float) -> Find
     with suppress(OutOfTime):
         for failure in sorted(failures, key=lambda each: each.distance)[:_MOST_FORMS]:
             with suppress(TooHard, InputError):
-                if mended := _mended(failure, budget):
-                    found = refute_mended(failure, mended[1], budget, slack)
-                    return found and replace(found, reason=f"one {mended[0]} seems to be wrong")
+                mended = _mended(failure, budget)
+                if mended and (found := refute_mended(failure, mended[1], budget, slack)):
+                    slip = replace(found, reason=f"one {mended[0]} seems to be wrong")
+                    return slip if found.status == "refuted" else None
     return None

@@ -9,6 +9,7 @@ from __future__ import annotations
 from functools import partial
 from typing import NamedTuple
 
+from exact_bayes.exact.errors import InputError
 from exact_bayes.exact.formula.operator import Regularity, Sort, define, everywhere
 from exact_bayes.exact.formula.terms import Term, call, num, var
 
@@ -46,6 +47,8 @@ def shape_of(term: Term) -> tuple[Size, Size]:
         for arg in (term.args if term.op == "matmul" else term.args[:1])
         if arg.sort is Sort.MATRIX
     ]
+    if not inner:  # a matrix in it came to the number 0
+        raise InputError(f"The shape of {term} is not known.")
     rows, columns = shape_of(inner[0])[0], shape_of(inner[-1])[1]
     return (columns, rows) if term.op == "transpose" else (rows, columns)
 

@@ -33,6 +33,7 @@ from exact_bayes.exact.formula.terms import (
 from exact_bayes.exact.formula.tree import Node
 from exact_bayes.exact.precision import LOCK
 
+_DISPLAYS_IN_AN_EXAMPLE = 3
 _MOST_DOUBTS = 4
 _IDENTITY = re.compile(r"I(?:_?\w)?")
 
@@ -114,6 +115,17 @@ def _is_complex(claim: Claim, context: Context) -> bool:
         return False
     return "complex" in context.subjects or any(
         p.op in ("sin", "cos") or (p.op == "exp" and "i" in p.free) for p in found
+    )
+
+
+def _is_far_value(fact: Fact, context: Context) -> bool:
+    """Say whether a fact gave a name a number so long ago that it may be another example's."""
+    sides = fact.formula.args
+    is_value = fact.formula.op == "=" and sides[0].op in NAMES and not names_in(sides[1])
+    return (
+        is_value
+        and fact.time < context.time - _DISPLAYS_IN_AN_EXAMPLE
+        and not context.is_near(fact)
     )
 
 
@@ -210,6 +222,8 @@ class Link:
             found = find_slip(obstacles.failures, budget, slack) or found
         if found.status != "refuted":
             return found
+        if far := [fact for fact in found.facts if _is_far_value(fact, context)]:
+            return Finding("undecided", f"it fails if `{far[0].formula}` still holds")
         if _is_complex(claim, context):
             return Finding("undecided", "`i` may be imaginary, and only real numbers are known")
         if "block" in claim.left.ops and any(map(_IDENTITY.fullmatch, found.counterexample)):

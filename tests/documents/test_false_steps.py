@@ -139,3 +139,14 @@ def test_a_subscript_is_renamed_with_its_variable_unless_it_is_a_label(step):
 def test_a_derivative_with_respect_to_a_name_is_no_premise():
     text = r"The derivative with respect to $x$ is $$ \frac{d}{dx} x^3 = 2 x^2 $$"
     assert proofread(text=text).steps[-1].status == "refuted"
+
+
+@pytest.mark.parametrize(
+    ("before", "step"),
+    [
+        ("", r"P(Z \ge 0) = \frac{1}{2}"),
+        ("So $A = 1$ and $B = 3$." + APART * 2 + "Take another recurrence.", "A + B = 3"),
+    ],
+)
+def test_a_guess_raises_no_alarm(before, step):
+    assert status(before, step) != "refuted"

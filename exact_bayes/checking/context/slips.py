@@ -17,6 +17,7 @@ from exact_bayes.checking.context.claims import Failure, Finding
 from exact_bayes.checking.context.facts import names_in
 from exact_bayes.checking.context.forms import forms_of
 from exact_bayes.checking.context.refuting import refute_mended
+from exact_bayes.checking.context.unspoken import is_remark
 from exact_bayes.exact.errors import InputError
 from exact_bayes.exact.formula.operator import Sort
 from exact_bayes.exact.formula.terms import BINDERS, ONE, Term, call, num, rebuilt
@@ -60,7 +61,9 @@ def find_slip(failures: Sequence[Failure], budget: Budget, slack: float) -> Find
     """Refute an equation, if one of the forms in which it failed can be mended."""
     budget = Budget(min(budget.left, _SECONDS))
     with suppress(OutOfTime):
-        for failure in sorted(failures, key=lambda each: each.distance)[:_MOST_FORMS]:
+        # A form that supposes something in words, such as that Z >= 0, refutes nothing.
+        plain = (each for each in failures if not any(map(is_remark, each.step.needs)))
+        for failure in sorted(plain, key=lambda each: each.distance)[:_MOST_FORMS]:
             with suppress(TooHard, InputError):
                 mended = _mended(failure, budget)
                 if mended and (found := refute_mended(failure, mended[1], budget, slack)):

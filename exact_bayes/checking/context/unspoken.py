@@ -37,6 +37,11 @@ def remark(words: str) -> Term:
     return call("exists", Term("label", (), words))
 
 
+def is_remark(need: Term) -> bool:
+    """Say whether a condition is only stated in words."""
+    return need.op == "exists" and need.args[0].op == "label"
+
+
 def positive(term: Term) -> list[Term]:
     """Return conditions under which a term is positive in the plainest way, factor by factor."""
     if term.op == "where":
@@ -176,7 +181,7 @@ def in_words(needs: Iterable[Term]) -> list[str]:
             and all(str(c.args[0]) in strict for c in positive(need.args[0]))
         ):
             continue
-        if need.op == "exists" and need.args[0].op == "label":
+        if is_remark(need):
             words.append(str(need.args[0]))
         elif need.op != "defined" and need.free and not any(n[0] == "`" for n in need.free):
             words.append("the integrals and sums exist" if need.op == "exists" else str(need))

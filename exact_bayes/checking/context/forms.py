@@ -29,6 +29,7 @@ from exact_bayes.exact.formula.domain import conditions
 from exact_bayes.exact.formula.operator import stem_of
 from exact_bayes.exact.formula.operators.probability import MOMENTS
 from exact_bayes.exact.formula.terms import (
+    RATIONAL,
     Term,
     add,
     between,
@@ -115,6 +116,8 @@ def random_in(
     At an ordinary point a small letter is constant unless the document shows otherwise: a constant
     is a random variable too, so a step that fails there fails either way.
     """
+    if all(term.ops <= RATIONAL | {"pow"} for term in terms):
+        return set(), set()
     inside, _ = places_of(terms)
     stated = {name for name, words in context.declared.items() if "random" in words}
     stated |= {name for name in context.random if name[0].isupper()}

@@ -69,6 +69,7 @@ def capped(calls):
     return done.stdout, done.stderr
 
 
+@pytest.mark.slow
 def test_each_limit_is_refused_under_a_memory_cap():
     assert capped(PAST_A_LIMIT) == ("", "")
 

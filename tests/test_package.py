@@ -120,6 +120,7 @@ def test_it_installs_and_runs_outside_the_checkout(source, tmp_path):
     assert list((tmp_path / "env").glob("lib/*/site-packages/exact_bayes/py.typed"))
 
 
+@pytest.mark.slow
 def test_first_calls_from_many_threads_at_once():
     code = """if True:
         from concurrent.futures import ThreadPoolExecutor

@@ -23,6 +23,7 @@ def run(code, *arguments):
     return done.stdout.split()
 
 
+@pytest.mark.slow
 def test_ctrl_c_works_inside_z3_and_after_it():
     code = """
         import os, signal, threading, z3
@@ -70,6 +71,7 @@ def test_a_fork_while_another_thread_holds_the_lock(held_for):
     assert run(code, held_for) == ["1", "53"]
 
 
+@pytest.mark.slow
 def test_the_child_imports_nothing_from_the_current_folder(tmp_path):
     for name in ("sympy", "pickle", "exact_bayes"):
         (tmp_path / f"{name}.py").write_text("raise SystemExit('the wrong module')")

@@ -281,6 +281,7 @@ UNSETTLED = {
 
 
 @pytest.mark.parametrize("message", UNSETTLED)
+@pytest.mark.slow
 def test_a_method_that_does_not_settle_gives_no_answer(message, monkeypatch):
     (limit, value), call = UNSETTLED[message]
     monkeypatch.setattr(f"exact_bayes.{limit}", value)

@@ -25,6 +25,7 @@ def test_running_out_of_time_is_undecided():
     assert verdict.status == "undecided" and "the time ran out" in verdict.tried
 
 
+@pytest.mark.slow
 def test_threads_agree_with_a_sequence():
     claims = ["x^2 + y^2 >= 2x y", "x^2 > x", "exp(x) >= 1 + x", "P(A|B) >= P(A, B)"] * 3
     claims.append(TOO_LARGE_IN_PROCESS)

@@ -18,13 +18,14 @@ SUBJECTS |= {"2X": lambda x, y: 2 * x, "X^2": lambda x, y: x * x, r"\max(X, Y)":
 BODIES = {"X": lambda x, y: x, "Y": lambda x, y: y, "XY": operator.mul, "X^2": lambda x, y: x * x}
 
 
-def joint_law(seed):
+def joint_law(seed, values=VALUES):
     rng = random.Random(seed)
-    weights = {pair: rng.randint(1, 97) for pair in itertools.product(VALUES, VALUES)}
+    weights = {pair: rng.randint(1, 97) for pair in itertools.product(values, values)}
     return {pair: Fraction(weight, sum(weights.values())) for pair, weight in weights.items()}
 
 
 LAWS = [joint_law(seed) for seed in range(2)]
+OF_HALVES = joint_law(2, [Fraction(k, 2) for k in range(8)])
 
 
 def mean(law, body, event=lambda x, y: True):
@@ -83,16 +84,22 @@ def side(rng):
 
 
 def pairs(seed, count):
-    """Yield two sides and whether they are equal. Unequal ones are next to each other in value."""
-    rng, groups = random.Random(seed), defaultdict(set)
+    """Yield two sides and the verdict that would be wrong. Unequal ones are close in value.
+
+    With no sum, nothing says that the variables are whole, so halves may refute a step.
+    """
+    rng, groups, values = random.Random(seed), defaultdict(set), {}
     for text, value in (side(rng) for _ in range(10 * count)):
         groups[tuple(map(value, LAWS))].add(text)
+        values[text] = value
     listed = [sorted(groups[key]) for key in sorted(groups) if key[0] not in (0, 1)]
     shared = [group for group in listed if group[1:]]
     for _ in range(count):
-        yield *rng.sample(rng.choice(shared), 2), True
+        left, right = rng.sample(rng.choice(shared), 2)
+        is_general = "sum" in left + right or values[left](OF_HALVES) == values[right](OF_HALVES)
+        yield left, right, "refuted" if is_general else "unread"
         place = rng.randrange(len(listed) - 1)
-        yield rng.choice(listed[place]), rng.choice(listed[place + 1]), False
+        yield rng.choice(listed[place]), rng.choice(listed[place + 1]), "proved"
 
 
 def supposes_more(step):
@@ -103,9 +110,8 @@ def supposes_more(step):
 @pytest.mark.parametrize(("seed", "count"), [(0, 12), pytest.param(1, 300, marks=pytest.mark.slow)])
 def test_no_verdict_is_wrong(seed, count):
     proved = 0
-    for left, right, is_true in pairs(seed, count):
+    for left, right, wrong in pairs(seed, count):
         step = proofread(text=f"$$ q = {left} = {right} $$").steps[-1]
         proved += step.status == "proved"
-        is_wrong = step.status == ("refuted" if is_true else "proved")
-        assert not is_wrong or supposes_more(step), step
+        assert step.status != wrong or supposes_more(step), step
     assert proved > count / 5

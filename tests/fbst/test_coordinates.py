@@ -13,6 +13,7 @@ LOGIT = {"x": "log(p/(1 - p))"}
 
 
 @given(st.integers(2, 30), st.integers(2, 30), st.integers(1, 9))
+@pytest.mark.slow
 def test_the_e_value_is_invariant_under_the_logit(a, b, odds):
     result = eb.evalue(eb.Beta(a, b).reparameterised(LOGIT), f"x = log({odds}/7)")
     assert result.exact == 1 or agrees(result.value, beta_evalue(a, b, R(odds, odds + 7)), 15)

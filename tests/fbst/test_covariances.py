@@ -69,6 +69,7 @@ def test_a_variable_that_is_not_mentioned_is_at_its_best():
         assert drop(ROWS, best, moved, mean + np.array([0, change[3], 0])) > found_drop(ev)
 
 
+@pytest.mark.slow
 def test_tetrads_are_one_factor():
     ev = eb.evalue(posterior(FOUR), "cov[1,2]*cov[3,4] = cov[1,3]*cov[2,4] = cov[1,4]*cov[2,3]")
     best = mode_of(ev)

@@ -126,6 +126,7 @@ def random_question(seed, grid=GRID):
 @pytest.mark.parametrize(
     "seed", [*range(12), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(12, 60))]
 )
+@pytest.mark.slow
 def test_random_hypotheses_on_two_betas_agree_with_a_grid(seed):
     model, text, holds, density = random_question(seed)
     masses, top = density / density.sum(), density[holds].max(initial=0)

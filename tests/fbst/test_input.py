@@ -111,6 +111,7 @@ def test_a_second_question_keeps_the_reference():
     assert agrees(eb.evalue(first.posterior, "p2^2 = 4*p1*p3").value, "0.1000995850057")
 
 
+@pytest.mark.slow
 def test_a_sparse_table_is_marked_and_pooling_helps():
     rng = np.random.default_rng(3)
     frequencies = rng.dirichlet([0.5] * 39)

@@ -80,6 +80,7 @@ def test_a_density_that_reaches_its_maximum_slowly():
         pytest.param("mu2 = exp(mu1-1)+10^(-12) and mu2 <= mu1", marks=slow),
     ],
 )
+@pytest.mark.slow
 def test_constraints_that_almost_meet_are_refused(text):
     with pytest.raises(eb.ExactBayesError, match="empty"):
         eb.evalue(PLANE, text)
@@ -91,6 +92,7 @@ def test_a_sliver_between_curves_that_just_cross_keeps_its_value():
     assert covers(ev, math.exp(-(corner**2)), 1e-3)
 
 
+@pytest.mark.slow
 def test_an_empty_clause_does_not_spoil_a_better_one():
     ev = eb.evalue(PLANE, "(mu2 >= exp(mu1-1)+10^(-10) and mu2 <= mu1) or mu1 = 1")
     assert float(ev) == pytest.approx(math.exp(-1 / 2), rel=1e-12)

@@ -210,6 +210,7 @@ def test_consistency_conformity_and_monotonicity(a, b, cuts):
         assert (eb.evalue(posterior, w).value - eb.evalue(posterior, y).value) * lead >= 0
 
 
+@pytest.mark.slow
 def test_a_hypothesis_far_from_the_mode_in_thirty_dimensions():
     text = " + ".join(f"{k} p{k}" for k in range(1, 31)) + " = 12"
     result = eb.evalue(eb.Dirichlet(range(2, 32)), text)
@@ -222,6 +223,7 @@ def test_a_hypothesis_far_from_the_mode_in_thirty_dimensions():
     assert result.optimum == "proved"
 
 
+@pytest.mark.slow
 def test_singular_hypotheses_keep_their_digits_and_claim_no_dimension():
     for text in ("(p - 0.6)^2 + (q - 0.3)^2 = 0", "(q - 0.3)^2 = (0.6 - p)^3"):
         result = eb.evalue(PAIR, text)

@@ -81,6 +81,7 @@ def test_a_dip_too_narrow_for_any_start():
         pytest.param(5, "exp(mu1 + mu5 - 1) <= mu2 + mu3 + mu4 <= mu1 + mu5", 5 / 6, marks=slow),
     ],
 )
+@pytest.mark.slow
 def test_the_error_covers_a_tangency(dim, text, squares):
     expected = stats.chi2.sf(squares, dim)
     assert covers(eb.evalue(normal(dim), text), expected, expected / 100)

@@ -50,6 +50,7 @@ def test_the_published_normal_gamma_example():
     assert float(ev.theta_star["tau"]) == 0.6
 
 
+@pytest.mark.slow
 def test_the_published_logistic_regression():
     mpg = [21, 21, 22.8, 21.4, 18.7, 18.1, 14.3, 24.4, 22.8, 19.2, 17.8, 16.4, 17.3, 15.2, 10.4]
     mpg += [10.4, 14.7, 32.4, 30.4, 33.9, 21.5, 15.5, 15.2, 13.3, 19.2, 27.3, 26, 30.4, 15.8]
@@ -60,6 +61,7 @@ def test_the_published_logistic_regression():
     assert float(evalue(model, "b = 0")) == pytest.approx(0.000183, abs=5e-7)
 
 
+@pytest.mark.slow
 def test_conjugate_posteriors_with_a_reference_that_is_all_but_flat():
     cells = evalue(Dirichlet([6, 6, 11]), "p2^2 = 4*p1*p3", reference="1 + p1/10^20")
     assert covers(cells, 0.0862692039788, 1e-10)

@@ -30,6 +30,7 @@ def test_the_far_tail_of_a_bent_ridge(formula, box):
     assert covers(evalue(Density(formula, box), "x = 4"), expected, expected / 20)
 
 
+@pytest.mark.slow
 def test_a_funnel():
     ys = [f"y{k}" for k in range(7)]
     formula = f"exp(-x^2/18 - 7*x/2 - ({'+'.join(y + '^2' for y in ys)})*exp(-x)/2)"

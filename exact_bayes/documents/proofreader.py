@@ -390,7 +390,7 @@ class Proofreader:
                 part.words[max(0, starts[number] - 400) : starts[number]] + " "
             )
             stance = stance_of(sentence)
-            after = part.words[starts[number] :]
+            after = part.words[starts[number] : starts[number] + 2000]
             if introduces(part.words[max(0, starts[number] - 20) : starts[number]]):
                 stance = "supposes"
             if (
@@ -402,7 +402,7 @@ class Proofreader:
             setting = Setting(part.inline[number], stance, is_reported=False)
             setting.is_partial = restricts(after[:30])
             setting.is_case = bool(re.search(r"\b(?:if|when|case)\b", sentence))
-            setting.is_past = setting.is_case and bool(re.search(r"\. \w", after[:2000]))
+            setting.is_past = setting.is_case and bool(re.search(r"\. \w", after))
             for chain in setting.formula.chains:
                 self.chain(setting, chain)
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from exact_bayes.checking.budget import TooHard
 from exact_bayes.checking.context.facts import NAMES
 from exact_bayes.checking.context.unspoken import positive, remark
-from exact_bayes.checking.language.calculus import coefficients, collected
+from exact_bayes.checking.language.calculus import collected, linear_root
 from exact_bayes.exact.formula.operator import RELATIONS
 from exact_bayes.exact.formula.operators.probability import MOMENTS
 from exact_bayes.exact.formula.reading.names import role_key
@@ -49,9 +49,8 @@ def solution(equation: Term, name: Term) -> Term | None:
     """Return the value of a name that an equation gives, if its coefficient is a number."""
     own = fresh("x", equation)
     with suppress(TooHard):
-        line = coefficients(put(equation.args[0] - equation.args[1], name, own), own.value)
-        if line and max(line) == 1 and line[1].op == "num" and line[1] != ZERO:
-            return collected(-line.get(0, ZERO) / line[1])
+        if root := linear_root(put(equation.args[0] - equation.args[1], name, own), own.value):
+            return collected(root[1])
     return None
 
 

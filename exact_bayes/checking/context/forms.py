@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Callable, Mapping, Sequence, Set
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
@@ -16,6 +16,7 @@ from exact_bayes.checking.language.densities import with_supports
 from exact_bayes.checking.language.events import Events
 from exact_bayes.checking.language.evidence import Evidence
 from exact_bayes.checking.language.lowering import Lowering
+from exact_bayes.checking.language.notation import everywhere
 from exact_bayes.checking.language.randomness import (
     averaged_arguments,
     places_of,
@@ -99,6 +100,11 @@ class Prepared:
     sizes: Mapping[Term, Term] = field(default_factory=dict)
     #: The range of each vector whose entries are in the step too.
     ranges: Mapping[str, tuple[Term, ...]] = field(default_factory=dict)
+
+
+def on_both_sides(sides: Sides, rule: Callable[[Term], Term | None]) -> Sides:
+    """Apply a rule to each part of both sides, from the inside out."""
+    return everywhere(sides[0], rule), everywhere(sides[1], rule)
 
 
 def _ends_in_means(terms: list[Term]) -> set[str]:

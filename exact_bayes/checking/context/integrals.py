@@ -8,11 +8,11 @@ from contextlib import suppress
 
 from exact_bayes.checking.budget import TooHard
 from exact_bayes.checking.context.facts import Facts
-from exact_bayes.checking.context.forms import Sides
+from exact_bayes.checking.context.forms import Sides, on_both_sides
 from exact_bayes.checking.context.points import is_opaque
 from exact_bayes.checking.context.sums import exchanged
 from exact_bayes.checking.context.unspoken import remark
-from exact_bayes.checking.language.calculus import coefficients, collected, derivative
+from exact_bayes.checking.language.calculus import coefficients, collected, derivative, linear_root
 from exact_bayes.checking.language.notation import everywhere
 from exact_bayes.exact.formula.operator import stem_of
 from exact_bayes.exact.formula.terms import (
@@ -118,9 +118,8 @@ def _on_natural_range(part: Term) -> Term | None:
 def _root(term: Term, name: str) -> tuple[int, Term] | None:
     """Return the sign of the slope of a linear term, and where it is 0."""
     with suppress(TooHard):
-        line = coefficients(term, name)
-        if line and max(line) == 1 and line[1].op == "num" and line[1] != ZERO:
-            return 1 if line[1].value > 0 else -1, collected(-line.get(0, ZERO) / line[1])
+        if root := linear_root(term, name):
+            return root[0], collected(root[1])
     return None
 
 
@@ -191,6 +190,6 @@ def forms_of_integrals(sides: Sides, facts: Facts) -> Iterator[Sides]:
     yield from _antiderivatives(sides)
     yield _from_one_end(sides)
     for rule in (_on_natural_range, exchanged):
-        yield everywhere(sides[0], rule), everywhere(sides[1], rule)
+        yield on_both_sides(sides, rule)
     left, right = (everywhere(everywhere(side, _in_pieces), _reflected) for side in sides)
     yield left, right

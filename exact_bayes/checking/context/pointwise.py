@@ -63,7 +63,8 @@ def pointwise(sides: Sides) -> tuple[Term, list[Term], list[Term]] | None:
 
     Each opaque part becomes a variable. Those that are densities are not negative.
     """
-    gap, known, needs = everywhere(sides[0] - sides[1], _plain), list[Term](), []
+    stated = everywhere(sides[0] - sides[1], _plain)
+    gap, known, needs = stated, list[Term](), []
     while not gap.ops.isdisjoint(_LINEAR) and (found := _inside(gap)):
         is_mean = any(p.op in MOMENTS for p in parts(gap, closed=True))
         totals = (p for p in parts(gap, closed=True) if p.op == "integral")
@@ -72,7 +73,7 @@ def pointwise(sides: Sides) -> tuple[Term, list[Term], list[Term]] | None:
         if is_mean:  # the means that are left are constants in it
             break
     else:
-        if gap == everywhere(sides[0] - sides[1], _plain):
+        if gap == stated:
             return None
     unknowns: dict[Term, Term] = {}
 

@@ -14,7 +14,7 @@ from exact_bayes.checking.context.events import (
     weighted,
 )
 from exact_bayes.checking.context.facts import Fact
-from exact_bayes.checking.context.forms import Context, Sides
+from exact_bayes.checking.context.forms import Context, Sides, on_both_sides
 from exact_bayes.checking.context.integrals import forms_of_integrals
 from exact_bayes.checking.context.likelihoods import factorised
 from exact_bayes.checking.context.masses import in_means
@@ -29,7 +29,6 @@ from exact_bayes.checking.context.standard import (
     named_moment,
     of_defined,
     of_samples,
-    on_both_sides,
     with_named_entropies,
     with_named_functions,
 )

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import re
 
-from exact_bayes.checking.context.forms import Context, Sides
+from exact_bayes.checking.context.forms import Context, Sides, on_both_sides
 from exact_bayes.checking.language.calculus import collected, expand
-from exact_bayes.checking.language.notation import everywhere
 from exact_bayes.exact.formula.terms import (
     ZERO,
     Term,
@@ -101,7 +100,7 @@ def with_runs_parted(sides: Sides) -> Sides:
             else None
         )
 
-    return everywhere(sides[0], rule), everywhere(sides[1], rule)
+    return on_both_sides(sides, rule)
 
 
 def with_markov_property(sides: Sides, context: Context) -> Sides:
@@ -141,4 +140,4 @@ def with_markov_property(sides: Sides, context: Context) -> Sides:
         return None
 
     is_markov = "markov" in context.subjects and "density" in sides[0].ops | sides[1].ops
-    return (everywhere(sides[0], rule), everywhere(sides[1], rule)) if is_markov else sides
+    return on_both_sides(sides, rule) if is_markov else sides

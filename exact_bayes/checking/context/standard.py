@@ -11,12 +11,11 @@ from exact_bayes.checking.context.events import (
     with_standard_normal,
 )
 from exact_bayes.checking.context.facts import names_in
-from exact_bayes.checking.context.forms import Context, Sides
+from exact_bayes.checking.context.forms import Context, Sides, on_both_sides
 from exact_bayes.checking.language.densities import formula_of
 from exact_bayes.checking.language.notation import (
     TOTALS,
     density,
-    everywhere,
     joint_density,
     joint_total,
     of_variables,
@@ -61,10 +60,6 @@ _FUNCTIONS: dict[str, tuple[str, Callable[[Term], Term]]] = {
     **dict.fromkeys(["expit", "sigmoid", "logit^-1"], ("", _logistic)),
     **dict.fromkeys(["SD", "sd"], ("", lambda x: call("sqrt", call("variance", x, NOTHING)))),
 }
-
-
-def on_both_sides(sides: Sides, rule: Callable[[Term], Term | None]) -> Sides:
-    return everywhere(sides[0], rule), everywhere(sides[1], rule)
 
 
 def _likelihood(part: Term, context: Context) -> Term | None:

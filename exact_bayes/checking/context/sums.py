@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from exact_bayes.checking.context.forms import Sides
+from exact_bayes.checking.context.forms import Sides, on_both_sides
 from exact_bayes.checking.language.calculus import collected
-from exact_bayes.checking.language.notation import everywhere
 from exact_bayes.exact.formula.terms import (
     INFINITY,
     ONE,
@@ -195,7 +194,7 @@ def over_the_sample(sides: Sides) -> Sides:
         is_bare = part.op in ("sum_over", "product_over") and part.args[1] == Term("label", (), "i")
         return Term(part.op[:-5], (part.args[0], *min(ranges)), part.value) if is_bare else None
 
-    return (everywhere(sides[0], rule), everywhere(sides[1], rule)) if len(ranges) == 1 else sides
+    return on_both_sides(sides, rule) if len(ranges) == 1 else sides
 
 
 def forms_of_sums(sides: Sides) -> Iterator[Sides]:
@@ -207,5 +206,5 @@ def forms_of_sums(sides: Sides) -> Iterator[Sides]:
     yield _joined(sides)
     yield _reversed(sides)
     yield _over_pairs(sides)
-    yield everywhere(sides[0], _from_one), everywhere(sides[1], _from_one)
-    yield everywhere(sides[0], exchanged), everywhere(sides[1], exchanged)
+    yield on_both_sides(sides, _from_one)
+    yield on_both_sides(sides, exchanged)

@@ -171,6 +171,14 @@ def coefficients(term: Term, name: str) -> dict[int, Term] | None:
     return found
 
 
+def linear_root(term: Term, name: str) -> tuple[int, Term] | None:
+    """Return the sign of a linear term's slope, if that is a number, and where the term is 0."""
+    line = coefficients(term, name)
+    if not line or max(line) != 1 or line[1].op != "num" or line[1] == ZERO:
+        return None
+    return 1 if line[1].value > 0 else -1, -line.get(0, ZERO) / line[1]
+
+
 def collected(term: Term) -> Term:
     """Return a term with like parts collected, so that 1 - x - (1 - x) is 0."""
     pieces = expand(term, lambda part: bool(part.free))

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from exact_bayes.checking.budget import TooHard
-from exact_bayes.checking.language.calculus import coefficients, expand
+from exact_bayes.checking.language.calculus import expand, linear_root
 from exact_bayes.checking.language.densities import formula_of, log_density, mean_under, of_sample
 from exact_bayes.checking.language.existence import if_it_exists, sum_of_means
 from exact_bayes.checking.language.lowering import SUFFICIENT
@@ -117,10 +117,10 @@ def _limits(event: Term, own: Term, discrete: bool) -> list[tuple[Term, bool]] |
     They are None if no value meets it.
     """
     is_bound = event.op in ("<", "<=", ">", ">=", "=")
-    line = coefficients(event.args[0] - event.args[1], own.value) if is_bound else None
-    if not line or max(line) != 1 or line[1].op != "num" or line[1] == ZERO:
+    root = linear_root(event.args[0] - event.args[1], own.value) if is_bound else None
+    if not root:
         raise TooHard
-    end, is_upper = -line.get(0, ZERO) / line[1], ("<" in event.op) == (line[1].value > 0)
+    end, is_upper = root[1], ("<" in event.op) == (root[0] > 0)
     is_between = discrete and end.op == "num" and whole(end) is None
     if event.op == "=":
         return [(end, True), (end, False)] if discrete and not is_between else None

@@ -31,10 +31,12 @@ _MOST_REGULAR_EVENTS = 8
 
 def as_list(given: Any) -> list[Any]:
     """Return one statement, or several, as a list. Blank text is skipped."""
-    if isinstance(given, Mapping):
+    if isinstance(given, (str, list)):
+        sources = given.splitlines() if isinstance(given, str) else given
+    elif isinstance(given, Mapping):
         raise InputError('Premises are statements, as in ["x > 0", "n integer"], not a mapping.')
-    sources = [] if given is None else list(given) if is_collection(given) else [given]
-    sources = given.splitlines() if isinstance(given, str) else sources
+    else:
+        sources = [] if given is None else list(given) if is_collection(given) else [given]
     return [
         " " * word.end() + s[word.end() :]
         if isinstance(s, str) and (word := _GIVEN.match(s))

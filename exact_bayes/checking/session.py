@@ -47,6 +47,8 @@ _CONSTANT_NOTES = {"pi": "3.14159...", "e": "2.71828..."}
 
 def read_seconds(timeout: object) -> float:
     """Read a time limit."""
+    if type(timeout) is int and 0 < timeout <= MAX_SECONDS:
+        return float(timeout)
     seconds = read_positive(timeout, "the timeout, in seconds,")
     require_at_most(int(seconds), MAX_SECONDS, "seconds in a timeout")
     return float(seconds)
@@ -88,6 +90,10 @@ class Session(Scope):
         if node.kind != "call" or node.value not in calls.names_for(node.text):
             return None
         return calls.evaluate(node, self, self.seconds, self.results)
+
+    def reads_summaries(self) -> bool:
+        """Claims are about laws."""
+        return True
 
     def derivative(self, node: Node) -> Term:
         """Return a derivative, unless a premise ties its variable to another."""

@@ -26,7 +26,7 @@ from exact_bayes.documents.prose import (
 from exact_bayes.documents.scope import DocumentScope
 from exact_bayes.exact.errors import ExactBayesError
 from exact_bayes.exact.formula.grammar.events import as_event
-from exact_bayes.exact.formula.laws import LAWS, law_named
+from exact_bayes.exact.formula.laws.table import LAWS, law_named
 from exact_bayes.exact.formula.operators.probability import MOMENTS, NOTHING, chance, expect
 from exact_bayes.exact.formula.terms import (
     ONE,

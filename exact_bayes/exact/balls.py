@@ -78,6 +78,7 @@ ON_BALLS: dict[type, Callable[..., arb]] = {
     sp.lowergamma: lambda a, x: x.gamma_lower(a),
     sp.digamma: arb.digamma,
     sp.polygamma: lambda n, x: x.digamma() if n == 0 else acb(x).polygamma(acb(n)).real,
+    sp.zeta: arb.zeta,
     sp.LambertW: _lambert,
     sp.UnevaluatedExpr: lambda x: x,
 }
@@ -155,6 +156,8 @@ def ball(expr: sp.Expr, values: Mapping[sp.Expr, arb] | None = None) -> arb:
             if argument <= 0:
                 raise NotRealError(f"{node} is not a real number: its argument is not positive.")
             return argument.log() / base[0].log() if base else argument.log()
+        if node.func is sp.hyper and len(node.ap) == len(node.bq) == 1:
+            return walk(node.argument).hypgeom_1f1(walk(node.ap[0]), walk(node.bq[0]))
         if node.func in ON_BALLS:
             return ON_BALLS[node.func](*map(walk, node.args))
         if node.is_Float:

@@ -16,6 +16,7 @@ from sympy import Float, Rational
 
 LOCK = threading.RLock()  # also held around SymPy's evalf, which uses mpmath's global context
 _FORK_WAIT_SECONDS = 2  # longer than any one question to z3, whose state a fork must not copy
+_SMALL = {k: Rational(k) for k in range(-10, 101)}
 _forking = threading.local()
 _outer_precisions: list[int] = []  # what each open `working` block will put back
 
@@ -71,7 +72,8 @@ def to_fmpq(number: Rational) -> flint.fmpq:
 
 def from_fmpq(number: flint.fmpq) -> Rational:
     """Return FLINT's rational as SymPy's, without reducing it again."""
-    return Rational.from_coprime_ints(int(number.p), int(number.q))
+    p, q = int(number.p), int(number.q)
+    return _SMALL[p] if q == 1 and p in _SMALL else Rational.from_coprime_ints(p, q)
 
 
 def raw_midpoint(ball: flint.arb) -> tuple[int, int, int, int]:

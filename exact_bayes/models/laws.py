@@ -4,8 +4,9 @@ from functools import cache
 
 import sympy as sp
 
-from exact_bayes.exact.formula.joint_laws import dirichlet_factor
-from exact_bayes.exact.formula.laws import LAWS, powers_of
+from exact_bayes.exact.formula.laws.joint import dirichlet_factor
+from exact_bayes.exact.formula.laws.law import powers_of
+from exact_bayes.exact.formula.laws.table import LAWS
 from exact_bayes.exact.formula.symbolic import Converter
 from exact_bayes.exact.formula.terms import E, Term, var
 

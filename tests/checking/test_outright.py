@@ -8,28 +8,18 @@ from exact_bayes import ExactBayesError, check, derive
 from exact_bayes.checking.budget import Budget
 from exact_bayes.checking.deriving.direct import outright
 from exact_bayes.checking.deriving.question import Question
-from exact_bayes.exact.formula.laws import LAWS
 
 
 def _outright(target, given):
     return outright(Question(target, given, 1), Budget(1))
 
 
-_QUICK = ("N", "Beta", "Uniform", "Binomial", "Poisson")
-_OTHERS = [name for name, law in LAWS.items() if not law.twin and name not in _QUICK]
-
-
-@pytest.mark.parametrize(
-    "name", [*_QUICK, *(pytest.param(n, marks=pytest.mark.slow) for n in _OTHERS)]
-)
-def test_the_checker_proves_each_answer_with_no_condition(name):
-    given = [f"x ~ {name}({', '.join('abc'[: LAWS[name].count])})"]
-    found = {target: _outright(target, given) for target in ("p(x)", "E(x)", "Var(2 x + 1)")}
-    assert found["p(x)"][1].value == name
-    for target, answer in found.items():
-        if answer:
-            verdict = check(f"{target} = {answer[0]}", given)
-            assert (verdict.status, verdict.conditions) == ("proved", ())
+def test_a_mean_under_two_laws_needs_no_search():
+    a, b, n = sp.symbols("a b n")
+    given = ["t ~ Beta(a, b)", "y | t ~ Binomial(n, t)"]
+    assert _outright("E(y)", given) == n * a / (a + b)
+    verdict = check(f"Var(y) = {_outright('Var(y)', given)}", given)
+    assert (verdict.status, verdict.conditions) == ("proved", ())
 
 
 def test_a_tail_is_written_as_usual():

@@ -14,44 +14,21 @@ from exact_bayes import ExactBayesError, check
 from exact_bayes.checking.budget import Budget
 from exact_bayes.checking.language.evaluate import Evaluator, Point
 from exact_bayes.checking.session import Session
-from exact_bayes.exact.formula.laws import LAWS
+from exact_bayes.exact.formula.laws.table import LAWS
+from tests.checking.laws import SCIPY, spelt
 
 SEEDS = [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in (1, 2))]
-
-# For each law: its parameters, the same law in SciPy, and a point.
-SCIPY = {
-    "N": ("1, 4", st.norm(1, 2), 0.5),
-    "Normal": ("1, 4", st.norm(1, 4), 0.5),
-    "LogNormal": ("1, 4", st.lognorm(2, scale=np.e), 0.5),
-    "Uniform": ("1, 4", st.uniform(1, 3), 2),
-    "Beta": ("2, 3.5", st.beta(2, 3.5), 0.25),
-    "Gamma": ("2.5, 3", st.gamma(2.5, scale=1 / 3), 0.5),
-    "InverseGamma": ("3.5, 3", st.invgamma(3.5, scale=3), 0.5),
-    "Exponential": ("3", st.expon(scale=1 / 3), 0.5),
-    "ChiSquared": ("3", st.chi2(3), 0.5),
-    "StudentT": ("3", st.t(3), 0.5),
-    "Cauchy": ("1, 4", st.cauchy(1, 4), 0.5),
-    "Laplace": ("1, 4", st.laplace(1, 4), 0.5),
-    "Pareto": ("2, 3.5", st.pareto(3.5, scale=2), 2.5),
-    "Geometric": ("0.3", st.geom(0.3), 2),
-    "GeometricFailures": ("0.3", st.geom(0.3, loc=-1), 2),
-    "NegativeBinomial": ("4, 0.3", st.nbinom(4, 0.3), 2),
-    "Bernoulli": ("0.3", st.bernoulli(0.3), 1),
-    "Binomial": ("7, 0.3", st.binom(7, 0.3), 2),
-    "BetaBinomial": ("7, 2, 3", st.betabinom(7, 2, 3), 2),
-    "Poisson": ("3", st.poisson(3), 2),
-}
 
 
 @pytest.mark.parametrize("name", LAWS)
 def test_each_law_is_scipys(name):
     parameters, law, x = SCIPY[name]
     density = law.pmf(x) if LAWS[name].discrete else law.pdf(x)
-    name += "Trials" * (name == "Geometric")
-    assert check(f"abs({name}({x}; {parameters}) - {density:.11f}) < 1e-10").status == "proved"
+    typed = spelt(name, parameters.split(", "))
+    at_point = typed.replace("(", f"({x}; ")
+    assert check(f"abs({at_point} - {density:.11f}) < 1e-10").status == "proved"
     if name != "Cauchy":
-        claim = f"abs(Var(X) - {law.var():.11f}) < 1e-9"
-        assert check(claim, f"X ~ {name}({parameters})").status == "proved"
+        assert check(f"abs(Var(X) - {law.var():.11f}) < 1e-9", f"X ~ {typed}").status == "proved"
 
 
 def moments(rng):

@@ -21,7 +21,7 @@ from exact_bayes import (
 from exact_bayes.checking.budget import Budget
 from exact_bayes.checking.language.evaluate import Evaluator, Point
 from exact_bayes.checking.session import Session
-from exact_bayes.exact.formula.laws import LAWS
+from exact_bayes.exact.formula.laws.table import LAWS
 from exact_bayes.exact.formula.symbolic import Converter
 from exact_bayes.exact.formula.terms import all_of, num
 

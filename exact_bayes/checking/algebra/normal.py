@@ -20,6 +20,7 @@ from exact_bayes.checking.algebra.sums import Sums, canonical
 from exact_bayes.checking.budget import Budget, TooHard
 from exact_bayes.exact.formula.domain import conditions
 from exact_bayes.exact.formula.operator import OPERATORS, RELATIONS, Regularity, Sort
+from exact_bayes.exact.formula.operators.functions import EULER
 from exact_bayes.exact.formula.operators.probability import is_random
 from exact_bayes.exact.formula.terms import (
     BINDERS,
@@ -63,6 +64,12 @@ def _order(premise: Term) -> tuple[int, ...]:
     """What shapes the atoms comes first, and then the simple before the complex."""
     shapes = premise.op in ("independent", "sample", "equal")
     return not shapes, premise.kernels, premise.op != "integer", premise.op == "="
+
+
+def _digamma_of_half(value: fmpq) -> Term:
+    """By reflection it is the same at 1/2 + k and 1/2 - k."""
+    steps = sum((fmpq(2, 2 * j + 1) for j in range(abs(int(value.floor())))), fmpq(0))
+    return num(steps) - EULER - call("log", num(2)) * 2
 
 
 class Algebra:
@@ -376,9 +383,13 @@ class Algebra:
                 return u
             case "index" if all(value.whole is not None for value in values):
                 return self.value(var(member_name(term.value, (value.whole for value in values))))
-            case "atan" | "asin" | "erf" if u.is_zero:
+            case "polygamma" if u.is_zero:
+                return self.value(call("digamma", term.args[1]))
+            case "digamma" if u.rational is not None and u.rational.q == 2 and abs(u.rational) < 99:
+                return self.value(_digamma_of_half(u.rational))
+            case "atan" | "asin" | "erf" | "erfinv" if u.is_zero:
                 return u
-            case "atan" | "asin" | "erf" if u.top.leading_coefficient() < 0:
+            case "atan" | "asin" | "erf" | "erfinv" if u.top.leading_coefficient() < 0:
                 return -self.value(call(term.op, -term.args[0]))
         return self._opaque_atom(term, values)
 

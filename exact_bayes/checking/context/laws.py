@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from exact_bayes.checking.context.facts import NAMES, Fact, Rule, names_in
 from exact_bayes.checking.language.distributions import samples_of
-from exact_bayes.exact.formula.laws import LAWS
+from exact_bayes.exact.formula.laws.table import LAWS
 from exact_bayes.exact.formula.terms import (
     ZERO,
     Term,

@@ -16,7 +16,7 @@ from exact_bayes.checking.context.facts import NAMES, Fact, names_in
 from exact_bayes.checking.context.forms import Context, Sides
 from exact_bayes.checking.language.hierarchy import Hierarchy
 from exact_bayes.checking.language.notation import as_mean, events_of, letter_of
-from exact_bayes.exact.formula.laws import LAWS
+from exact_bayes.exact.formula.laws.table import LAWS
 from exact_bayes.exact.formula.operators.probability import MOMENTS, NOTHING
 from exact_bayes.exact.formula.reading.names import role_key
 from exact_bayes.exact.formula.spelling import GREEK_NAMES

@@ -8,7 +8,7 @@ from contextlib import suppress
 from exact_bayes.checking.budget import TooHard
 from exact_bayes.checking.language.calculus import coefficients, collected, derivative
 from exact_bayes.exact.formula.domain import conditions
-from exact_bayes.exact.formula.laws import in_falling_powers
+from exact_bayes.exact.formula.laws.moments import in_falling_powers
 from exact_bayes.exact.formula.terms import (
     INFINITY,
     ONE,

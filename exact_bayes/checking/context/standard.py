@@ -23,7 +23,7 @@ from exact_bayes.checking.language.notation import (
     variables_named,
 )
 from exact_bayes.checking.language.randomness import with_entropies
-from exact_bayes.exact.formula.laws import LAWS
+from exact_bayes.exact.formula.laws.table import LAWS
 from exact_bayes.exact.formula.operators.probability import NOTHING, expect
 from exact_bayes.exact.formula.terms import (
     ONE,

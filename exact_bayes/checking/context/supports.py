@@ -12,7 +12,8 @@ from exact_bayes.checking.context.forms import Context
 from exact_bayes.checking.context.unspoken import remark
 from exact_bayes.checking.context.variables import StepVariables, is_point
 from exact_bayes.checking.language.calculus import collected
-from exact_bayes.exact.formula.laws import LAWS, Law
+from exact_bayes.exact.formula.laws.law import Law
+from exact_bayes.exact.formula.laws.table import LAWS
 from exact_bayes.exact.formula.operator import RELATIONS
 from exact_bayes.exact.formula.terms import (
     INFINITY,

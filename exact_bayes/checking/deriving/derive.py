@@ -15,10 +15,13 @@ from exact_bayes.checking.derivation import check_derivation
 from exact_bayes.checking.deriving import steps, vectors
 from exact_bayes.checking.deriving.bounds import End, ends_of
 from exact_bayes.checking.deriving.data import conditions_at, generalise, has_bulky_data
-from exact_bayes.checking.deriving.direct import outright
-from exact_bayes.checking.deriving.forms import closed_forms, expression, laws_of
-from exact_bayes.checking.deriving.question import Question
+from exact_bayes.checking.deriving.direct import Found, outright
+from exact_bayes.checking.deriving.forms import closed_forms, laws_of
+from exact_bayes.checking.deriving.plain import expression
+from exact_bayes.checking.deriving.question import Question, unspoken_constants
 from exact_bayes.checking.deriving.result import Derived
+from exact_bayes.checking.deriving.shorthand import read_short
+from exact_bayes.checking.deriving.stated import from_stated_law
 from exact_bayes.checking.deriving.system import Unknowns
 from exact_bayes.checking.deriving.tables import chance_from_tables
 from exact_bayes.checking.language.densities import formula_of
@@ -31,17 +34,16 @@ from exact_bayes.checking.session import DEFAULT_SECONDS, read_seconds
 from exact_bayes.checking.totals import with_data, without_needs
 from exact_bayes.checking.verdict import verdict_of
 from exact_bayes.exact.errors import InputError, LimitError
-from exact_bayes.exact.formula.joint_laws import JOINT_LAWS
-from exact_bayes.exact.formula.laws import LAWS
+from exact_bayes.exact.formula.laws.joint import JOINT_LAWS
+from exact_bayes.exact.formula.laws.table import LAWS, law_spelt
 from exact_bayes.exact.formula.operator import Sort
+from exact_bayes.exact.formula.reading.keywords import usage
 from exact_bayes.exact.formula.symbolic import NoExpression, from_sympy
 from exact_bayes.exact.formula.terms import Term, add, call, parts, relation, rewrite, var
 from exact_bayes.exact.precision import from_fmpq
 
 #: A target, its premises and the time limit.
 _Asked = tuple[Any, Sequence[Any], float]
-#: A value, its law if it has one, and the conditions of its proof.
-_Found = tuple[sp.Expr, Term | None, tuple[str, ...]]
 
 
 def _text(source: Any) -> str:
@@ -93,13 +95,13 @@ def _is_trivial(question: Question, system: Unknowns) -> bool:
     return is_plain and is_bounded and system.ring.term(system.target).free >= target.free
 
 
-def _value(question: Question, budget: Budget) -> _Found | None:
+def _value(question: Question, budget: Budget) -> Found | None:
     """Return a value that is proved."""
     with suppress(TooHard, OutOfTime, NoExpression):
         if (number := question.evaluated(budget)) is not None:
             return from_fmpq(number), None, ()
-        if question.session.has_laws and (found := outright(question, budget)):
-            return *found, ()
+        if question.session.has_laws and (found := outright(question, budget)) is not None:
+            return found, None, ()
         system = question.system(Budget(budget.left / 3))
         if system.unknowns(system.target) or _is_trivial(question, system):
             return None
@@ -110,7 +112,7 @@ def _value(question: Question, budget: Budget) -> _Found | None:
     return None
 
 
-def _value_at_data(question: Question, asked: _Asked, budget: Budget) -> _Found | None:
+def _value_at_data(question: Question, asked: _Asked, budget: Budget) -> Found | None:
     """Prove a value with symbols for the data, and then put the data in."""
     data = generalise(general := Question(*asked))
     if not data or not (found := _value(general, budget)):
@@ -134,8 +136,7 @@ def _of_vectors(question: Question, asked: _Asked) -> Derived | None:
     value, law = vectors.expressions(question, form)
     lines = [_text(target), vectors.spelt(form)]
     chain = partial(steps.proved_chain, list(map(_text, premises)), lines, seconds)
-    only = sp.FiniteSet(value)
-    return Derived(_text(target), value, only, True, outcome.conditions, law, _steps=chain)
+    return Derived(_text(target), value, outcome.conditions, _steps=chain, _law=law)
 
 
 def _middle(question: Question, seconds: float) -> Iterator[Term]:
@@ -159,11 +160,12 @@ def _middle(question: Question, seconds: float) -> Iterator[Term]:
             yield steps.with_betas(written)
 
 
-def _derivation(
-    target: Any, given: Sequence[Any], ends: Sequence[Term | sp.Expr], seconds: float
-) -> str | None:
-    """Return the steps to a value, which is the last of `ends`."""
-    middle = map(str, _middle(Question(target, given, seconds), seconds))
+def _derivation(asked: _Asked, value: sp.Expr, law: Term | None = None) -> str | None:
+    """Return the steps to a value, by way of its law if it has one."""
+    (target, given, seconds), question = asked, Question(*asked)
+    points = _subjects(question) if law and law.value in LAWS else []
+    ends = [*(call("pdf", var(point), law) for point in points if law), value]
+    middle = map(str, _middle(question, seconds))
     # A value with a number too long to be written ends at the line before, which names its law.
     texts = (str(end) if isinstance(end, Term) else _text(end) for end in ends)
     if not (last := [text for text in texts if "..." not in text]):
@@ -185,7 +187,11 @@ def _hints(question: Question) -> Iterable[str]:
     model = Hierarchy(with_entries(session.premises, len(session.premises)), session.sizes)
     random = {part.args[0].value for part in parts(lowered) if part.op == "random"}
     lawless = sorted(random - call("tuple", *session.premises).free - model.variables.keys())
-    if lowered.ops & {"integral", "infinity"}:
+    names = (law.args[1].value for law in laws)
+    if unknown := [name[:-1] for name in names if name[1:].endswith("?")]:
+        meant = law_spelt(unknown[0])
+        yield f"write {usage(meant)}" if meant else f"the law {unknown[0]} is not known"
+    elif lowered.ops & {"integral", "infinity"}:
         yield "no closed form was found for a sum or an integral in it"
     elif wholes := sorted(name for name in random if f"{name}1" in model.variables):
         yield f"{wholes[0]} is a vector; ask about one entry, such as {wholes[0]}1"
@@ -198,6 +204,26 @@ def _hints(question: Question) -> Iterable[str]:
             model.ordered(frozenset(model.variables))
         except TooHard:
             yield "the laws do not fix the joint one; say what is independent, as in z ⊥ y | theta"
+
+
+def _result(asked: _Asked, found: Found, constants: Sequence[str] = ()) -> Derived:
+    value, law, needs = found
+    notes = (f"taken as constant: {', '.join(constants)}",) if constants else ()
+    chain = partial(_derivation, asked, value, law)
+    return Derived(_text(asked[0]), value, needs, notes=notes, _steps=chain, _law=law)
+
+
+def _at_once(asked: _Asked) -> Derived | None:
+    """Return a value from one law or from whole tables, if they are spelt in the plainest way."""
+    target, premises, seconds = asked
+    if not (terms := read_short(target, premises)):
+        chance = chance_from_tables(target, premises)
+        return None if chance is None else _result(asked, (chance, None, ()))
+    term = terms.pop()
+    constants = unspoken_constants(term, terms, {})
+    declared = {name: {"constant"} for name in constants}
+    found = from_stated_law(term, terms, declared, seconds)
+    return found and _result(asked, found, constants)
 
 
 def derive(
@@ -227,11 +253,12 @@ def derive(
     Beta(a + y, b + n - y)
     """
     seconds, premises = read_seconds(timeout), as_list(given)
-    if (chance := chance_from_tables(target, premises)) is not None:
-        chain = partial(_derivation, target, premises, [chance], seconds)
-        return Derived(_text(target), chance, sp.FiniteSet(chance), _steps=chain)
-    budget, asked = Budget(seconds), (target, premises, seconds)
-    question = Question(*asked)
+    if derived := _at_once(asked := (target, premises, seconds)):
+        return derived
+    budget, question = Budget(seconds), Question(*asked)
+    session = question.session
+    if found := from_stated_law(question.target, session.premises, session.declared, seconds):
+        return _result(asked, found, question.constants)
     if "matrix" in question.lowered.ops and (derived := _of_vectors(question, asked)):
         return derived
     if question.lowered.sort is Sort.MATRIX:
@@ -258,8 +285,8 @@ def derive(
         return Derived(
             _text(target),
             None,
-            sp.Interval(low, high, ends[0].is_open, ends[1].is_open),
-            all(end.is_sharp for end in ends),
+            _bounds=sp.Interval(low, high, ends[0].is_open, ends[1].is_open),
+            is_sharp=all(end.is_sharp for end in ends),
             models=(models[0], models[1]),
             notes=tuple(_hints(question)),
             _steps=partial(
@@ -270,10 +297,4 @@ def derive(
     data = data_in(question.known) if question.session.has_laws else {}
     if {str(symbol) for symbol in value.free_symbols} & {name.value for name in data}:
         value, law = expression(with_data(from_sympy(value), data)), law and with_data(law, data)
-    named, point = None, None
-    if law:
-        entries = law.args[0].args if law.args[0].op == "tuple" else law.args
-        named = sp.Function(law.value)(*map(expression, entries))
-        point = call("pdf", var(*_subjects(question)), law) if law.value in LAWS else None
-    chain = partial(_derivation, target, premises, [point, value] if point else [value], seconds)
-    return Derived(_text(target), value, sp.FiniteSet(value), True, needs, named, _steps=chain)
+    return _result(asked, (value, law, needs), question.constants)

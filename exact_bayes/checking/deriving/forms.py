@@ -8,25 +8,24 @@ from functools import reduce
 
 import sympy as sp
 
-from exact_bayes.checking.algebra.ring import Ratio, Ring, atoms_of
+from exact_bayes.checking.algebra.normal import Algebra
+from exact_bayes.checking.algebra.ring import Ratio, atoms_of
 from exact_bayes.checking.budget import TooHard
+from exact_bayes.checking.deriving.plain import expression
 from exact_bayes.checking.deriving.system import Unknowns
 from exact_bayes.checking.language.calculus import derivative
 from exact_bayes.checking.language.integrals import diverges
 from exact_bayes.checking.language.notation import everywhere
-from exact_bayes.exact.formula.laws import LAWS, Law
-from exact_bayes.exact.formula.operator import stem_of
-from exact_bayes.exact.formula.symbolic import Converter, from_sympy
+from exact_bayes.exact.formula.assembly import power, product
+from exact_bayes.exact.formula.laws.law import Law
+from exact_bayes.exact.formula.laws.table import LAWS
+from exact_bayes.exact.formula.symbolic import from_sympy
 from exact_bayes.exact.formula.terms import (
     ZERO,
     Term,
     add,
-    body_at,
     call,
-    family_of,
-    indices_of,
     inv,
-    parts,
     relation,
     substitute,
     var,
@@ -35,34 +34,8 @@ from exact_bayes.exact.formula.terms import (
 from exact_bayes.exact.precision import LOCK, from_fmpq
 
 _LARGEST_TIDIED = 400  # parts
-_LARGEST_GAMMA, _MOST_APART = 30, 6
-
-
-class Plain(Converter):
-    """Symbols have no assumptions, so that the user's own of the same names are equal to them."""
-
-    def __init__(self) -> None:
-        super().__init__(lambda name: sp.Symbol(stem_of(name)))
-
-    def __call__(self, term: Term) -> sp.Expr:
-        """Return the expression of a term, with a sum over a sample as a `Sum`."""
-        if family := family_of(term):
-            return sp.IndexedBase(family)[tuple(map(self, indices_of(term)))]
-        if term.op in ("sum", "product") and term.args[2].op != "num":
-            index = var(stem_of(term.value))
-            index = var(f"{index.value}2") if index.value in term.free else index
-            over = self(index), self(term.args[1]), self(term.args[2])
-            return (sp.Sum if term.op == "sum" else sp.Product)(self(body_at(term, index)), over)
-        return super().__call__(term)
-
-
-def expression(term: Term, is_brief: bool = False) -> sp.Expr:
-    """Return a closed form as SymPy's. If it `is_brief`, gamma(982) is not written out."""
-    converter = Plain()
-    for part in parts(term) if is_brief else ():
-        if part.op == "gamma" and part.args[0].op == "num" and part.args[0].value > _LARGEST_GAMMA:
-            converter.known[part] = sp.gamma(converter(part.args[0]), evaluate=False)
-    return converter(term)
+_MOST_APART = 6
+_OF_ROOTS = frozenset({"num", "var", "const", "add", "mul", "pow", "abs"})
 
 
 def _lean(factor: sp.Expr) -> int | None:
@@ -78,7 +51,7 @@ def _product(factors: Iterable[sp.Expr]) -> sp.Expr:
 
     def turned(factor: sp.Expr) -> list[sp.Expr]:
         base, times = factor.as_base_exp()
-        return [sp.Integer(-1) ** times, (-base) ** times]
+        return [sp.Integer(-1) ** times, power(product(sp.S.NegativeOne, base), times)]
 
     kept = [f for each in factors for f in (turned(each) if (_lean(each) or 0) > 0 else [each])]
     is_negative = sum(bool(factor.is_Number and factor < 0) for factor in kept) % 2
@@ -86,7 +59,7 @@ def _product(factors: Iterable[sp.Expr]) -> sp.Expr:
     if is_negative and tied:
         kept.remove(tied[0])
         kept += turned(tied[0])
-    return sp.Mul(*kept)
+    return product(*kept)
 
 
 def _factored(value: sp.Expr) -> sp.Expr:
@@ -97,19 +70,40 @@ def _factored(value: sp.Expr) -> sp.Expr:
 
 
 def _with_powers(value: sp.Expr) -> sp.Expr:
-    def power(argument: sp.Expr) -> sp.Expr:
+    def raised(argument: sp.Expr) -> sp.Expr:
         logs = [factor for factor in sp.Mul.make_args(argument) if isinstance(factor, sp.log)]
         return logs[0].args[0] ** (argument / logs[0]) if len(logs) == 1 else sp.exp(argument)
 
-    joined = sp.powsimp(_factored(value).replace(sp.exp, power), combine="exp")
+    joined = sp.powsimp(_factored(value).replace(sp.exp, raised), combine="exp")
     return joined.replace(sp.exp, lambda argument: sp.exp(_factored(argument)))
 
 
-def in_factors(ring: Ring, ratio: Ratio) -> sp.Expr | None:
-    """Factor a ratio of names and of exponentials of polynomials, far faster than SymPy does."""
+def _with_signs(algebra: Algebra, term: Term) -> Term:
+    """Leave out each absolute value of a term whose sign is known."""
+
+    def signed(part: Term) -> Term | None:
+        if part.op != "abs":
+            return None
+        signs = algebra.facts.signs(algebra.value(part.args[0]))
+        return part.args[0] if -1 not in signs else -part.args[0] if 1 not in signs else None
+
+    return everywhere(term, signed) if "abs" in term.ops else term
+
+
+def _is_factor(atom: Term, takes_roots: bool) -> bool:
+    """Say whether an atom reads well as a factor: pi or Euler's constant, or perhaps a root."""
+    if atom.op in ("const", "digamma", "polygamma"):
+        return not atom.free
+    return takes_roots and atom.op == "pow" and atom.args[1].op == "num" and atom.ops <= _OF_ROOTS
+
+
+def in_factors(algebra: Algebra, ratio: Ratio) -> sp.Expr | None:
+    """Factor a ratio of names, and of roots or exponentials of them, far faster than SymPy."""
+    ring = algebra.ring
     terms = {atom: ring.terms[atom] for atom in ratio.atoms}
     rising = {a: t.args[0] for a, t in terms.items() if t.op == "exp" and not t.args[0].kernels}
-    if any(term.op != "var" and atom not in rising for atom, term in terms.items()):
+    others = [term for atom, term in terms.items() if atom not in rising]
+    if not all(term.op == "var" or _is_factor(term, not rising) for term in others):
         return None
     content, factors = ring.split(ratio)
     powers, exponents = [], []
@@ -117,14 +111,15 @@ def in_factors(ring: Ring, ratio: Ratio) -> sp.Expr | None:
         if len(factor) == 1 and (atom := atoms_of(factor)[0]) in rising:
             exponents.append(rising[atom] * count)
         elif rising.keys().isdisjoint(atoms_of(factor)):
-            powers.append(expression(ring.term(factor)) ** count)
+            base = expression(_with_signs(algebra, ring.term(factor)))
+            powers.append(power(base, sp.Integer(count)))
         elif ratio.bottom.is_one() or len(ratio.bottom) > 1 or len(ratio.top) > _MOST_APART:
             return None
         else:  # 1 - exp(-a x), and not (exp(a x) - 1) exp(-a x)
             pieces = (
                 Ratio(ring, ring.context.term(c, p), ratio.bottom) for p, c in ratio.top.terms()
             )
-            return sp.Add(*(in_factors(ring, piece) for piece in pieces))
+            return sp.Add(*(in_factors(algebra, piece) for piece in pieces))
     if exponents[1:] and any("inv" in exponent.ops for exponent in exponents):
         return None
     powers += [expression(call("exp", add(*exponents)))] if exponents else []
@@ -134,16 +129,12 @@ def in_factors(ring: Ring, ratio: Ratio) -> sp.Expr | None:
 def tidied(system: Unknowns, ratio: Ratio) -> sp.Expr:
     """Return a normal form as it would be written."""
 
-    def signed(part: Term) -> Term | None:
-        if part.op != "abs":
-            return None
-        signs = system.algebra.facts.signs(system.algebra.value(part.args[0]))
-        return part.args[0] if -1 not in signs else -part.args[0] if 1 not in signs else None
-
-    ring = system.ring
-    term = everywhere(ring.term(ratio), signed)
+    term = _with_signs(system.algebra, system.ring.term(ratio))
     with suppress(TooHard):
-        if term.size <= _LARGEST_TIDIED and (factored := in_factors(ring, ratio)) is not None:
+        if (
+            term.size <= _LARGEST_TIDIED
+            and (factored := in_factors(system.algebra, ratio)) is not None
+        ):
             return factored
     value = expression(term)
     with LOCK:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence, Set
 from contextlib import suppress
 from typing import Any
 
@@ -11,17 +11,41 @@ from flint import fmpq
 from exact_bayes.checking.budget import Budget, TooHard
 from exact_bayes.checking.deriving.system import Unknowns
 from exact_bayes.checking.language.blocks import ShapeError
+from exact_bayes.checking.language.distributions import stated_in
 from exact_bayes.checking.language.evaluate import Point
+from exact_bayes.checking.language.notation import letter_of
+from exact_bayes.checking.language.randomness import places_of
+from exact_bayes.checking.language.recoding import Recoding
 from exact_bayes.checking.outcome import Outcome
 from exact_bayes.checking.search.points import exact_evaluator
 from exact_bayes.checking.session import Session
 from exact_bayes.exact.errors import InputError
 from exact_bayes.exact.formula.domain import conditions
+from exact_bayes.exact.formula.operators.probability import MOMENTS
 from exact_bayes.exact.formula.terms import Term, all_of, call, parts
 from exact_bayes.exact.formula.values import Undefined
+from exact_bayes.exact.lazy import cached_property
 from exact_bayes.exact.precision import working
 
 _OPEN = ("P", "density")  # these have values only in a model
+
+
+def unspoken_constants(
+    target: Term, premises: Sequence[Term], declared: Mapping[str, Set[str]]
+) -> list[str]:
+    """Return the small letters that only stand in moments, if all that has a law is a capital.
+
+    Such is t in E(exp(t X)). It stands outside in the answer, and is then a constant by the rule.
+    """
+    if target.ops.isdisjoint(MOMENTS) or not any(map(str.islower, target.free)):
+        return []
+    subjects = [premise.args[0] for premise in stated_in(premises, "follows")]
+    if not subjects or not all(x.op == "var" and x.value.isupper() for x in subjects):
+        return []
+    inside, outside = places_of([*premises, target])
+    loose = (inside - outside - declared.keys()) & target.free
+    taken = {letter_of(x.value) for x in subjects}.union(*(premise.free for premise in premises))
+    return sorted(name for name in loose - taken if name.islower())
 
 
 class Question:
@@ -31,13 +55,20 @@ class Question:
         self.session = session = Session(seconds=seconds)
         (term,) = session.statements([*premises, target], len(premises), is_number=True)
         session.require_one_reading()
+        #: The names in its moments that are taken as constants, though nothing says so.
+        self.constants = unspoken_constants(term, session.premises, session.declared)
+        session.declared |= {name: {"constant"} for name in self.constants}
         self.aim_at(term)
 
     def aim_at(self, target: Term) -> None:
         """Take another target, under the session's premises."""
-        self.target, session = target, self.session
+        self.target = target
+        vars(self).pop("_prepared", None)
+
+    @cached_property
+    def _prepared(self) -> tuple[Term, list[Term], Recoding]:
         try:
-            (lowered,) = session.prepared(target)
+            (lowered,) = self.session.prepared(self.target)
         except ShapeError as error:
             if "density" not in self.target.ops:
                 raise
@@ -45,8 +76,22 @@ class Question:
                 "The density of a vector is derived only from two laws, x ~ N(m, S) and "
                 "y | x ~ N(A x + c, V), where S and V are names, or numbers times names."
             ) from error
-        self.lowered, self.known = lowered, session.known
-        self.recoding = session.recoding
+        return lowered, self.session.known, self.session.recoding
+
+    @property
+    def lowered(self) -> Term:
+        """The target, as proofs and searches take it."""
+        return self._prepared[0]
+
+    @property
+    def known(self) -> list[Term]:
+        """The premises, as they were prepared with the target."""
+        return self._prepared[1]
+
+    @property
+    def recoding(self) -> Recoding:
+        """How the events of a model are to be read."""
+        return self._prepared[2]
 
     def evaluated(self, budget: Budget) -> fmpq | None:
         """Return the target if it is a rational number, and the premises are seen to be met."""

@@ -8,10 +8,12 @@ from typing import Any
 
 import sympy as sp
 
+from exact_bayes.checking.deriving.plain import expression
 from exact_bayes.checking.verdict import Lines, Model, exact_text
 from exact_bayes.exact.display import show
 from exact_bayes.exact.errors import UndecidedError
 from exact_bayes.exact.formula.grammar.parser import parse
+from exact_bayes.exact.formula.terms import Term
 from exact_bayes.exact.formula.typesetting import typeset
 from exact_bayes.exact.lazy import cached_property
 
@@ -30,12 +32,8 @@ class Derived(Lines):
         Its closed form, which the checker has proved; or None.
     conditions
         What had to be added so that every term is defined.
-    law
-        The named law of a density, such as `Beta(a + y, b + n - y)`; or None.
-    bounds
-        An interval that holds every value that the premises allow.
     is_sharp
-        Whether no smaller interval does. If not, `bounds` is only an outer bound.
+        Whether no smaller interval than `bounds` holds every value. If not, it is an outer bound.
     models
         A model at the lower and at the upper end, or None for an end that has none.
 
@@ -49,13 +47,26 @@ class Derived(Lines):
 
     target: str
     value: sp.Expr | None
-    bounds: sp.Set
-    is_sharp: bool = True
     conditions: tuple[str, ...] = ()
-    law: sp.Expr | None = None
+    is_sharp: bool = True
     models: tuple[Model | None, Model | None] = (None, None)
     notes: tuple[str, ...] = ()
     _steps: Callable[[], str | None] = field(default=str, compare=False)
+    _bounds: sp.Set | None = None
+    _law: Term | sp.Expr | None = None
+
+    @cached_property
+    def bounds(self) -> sp.Set:
+        """An interval that holds every value that the premises allow."""
+        return sp.FiniteSet(self.value) if self._bounds is None else self._bounds
+
+    @cached_property
+    def law(self) -> sp.Expr | None:
+        """The named law of a density, such as `Beta(a + y, b + n - y)`; or None."""
+        if not isinstance(law := self._law, Term):
+            return law
+        entries = law.args[0].args if law.args[0].op == "tuple" else law.args
+        return sp.Function(law.value)(*map(expression, entries))
 
     @cached_property
     def derivation(self) -> str | None:

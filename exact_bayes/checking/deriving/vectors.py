@@ -8,7 +8,7 @@ from operator import add, mul
 
 import sympy as sp
 
-from exact_bayes.checking.deriving.forms import Plain
+from exact_bayes.checking.deriving.plain import Plain
 from exact_bayes.checking.deriving.question import Question
 from exact_bayes.checking.language.evidence import Evidence
 from exact_bayes.checking.language.gaussians import LinearGaussian

@@ -8,7 +8,8 @@ from exact_bayes.checking.budget import TooHard
 from exact_bayes.checking.language.calculus import coefficients, expand, product
 from exact_bayes.checking.language.notation import DIVERGENCE
 from exact_bayes.exact.formula.domain import conditions
-from exact_bayes.exact.formula.laws import LAWS, law_named, powers_of
+from exact_bayes.exact.formula.laws.law import powers_of
+from exact_bayes.exact.formula.laws.table import LAWS, law_named
 from exact_bayes.exact.formula.terms import (
     INFINITY,
     ONE,
@@ -81,10 +82,13 @@ def mean_under(law: Term, body: Term, x: Term) -> Term:
     if named.mean:
         return named.mean(body, x, *law.args)
     with suppress(TooHard):
-        if named.moment and (found := coefficients(body, x.value)):
-            value = add(*(c * named.moment(order, *law.args) for order, c in found.items()))
-            fixed = conditions(body) if "where" in body.ops else ()
-            return where(value, *(need for need in fixed if x.value not in need.free))
+        # Under a heavy law, the integral shows whether parts that have no mean cancel.
+        if named.moment and not named.is_heavy and (found := coefficients(body, x.value)):
+            moments = [moment for k in found if (moment := named.moment(k, *law.args))]
+            if len(moments) == len(found):
+                value = add(*map(mul, found.values(), moments))
+                fixed = conditions(body) if "where" in body.ops else ()
+                return where(value, *(need for need in fixed if x.value not in need.free))
     weighed = body * named.density(x, *law.args)
     return bind("sum" if named.discrete else "integral", weighed, x, *named.support(*law.args))
 

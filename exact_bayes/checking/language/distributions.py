@@ -10,10 +10,10 @@ from exact_bayes.checking.language.densities import mean_under
 from exact_bayes.checking.language.evidence import Evidence
 from exact_bayes.checking.language.existence import of_members
 from exact_bayes.checking.language.hierarchy import Hierarchy
-from exact_bayes.checking.language.notation import everywhere, letter_of
+from exact_bayes.checking.language.notation import TOTALS, everywhere, letter_of
 from exact_bayes.exact.formula.domain import conditions
-from exact_bayes.exact.formula.joint_laws import JOINT_LAWS, normal_gamma
-from exact_bayes.exact.formula.laws import LAWS
+from exact_bayes.exact.formula.laws.joint import JOINT_LAWS, normal_gamma
+from exact_bayes.exact.formula.laws.table import LAWS
 from exact_bayes.exact.formula.operators.probability import ANY_LAW, MOMENTS, NOTHING, expect
 from exact_bayes.exact.formula.terms import (
     ONE,
@@ -191,6 +191,7 @@ def with_laws(
     random: frozenset[str],
     evidence: Evidence,
     sizes: Mapping[str, Term],
+    closes: bool,
 ) -> tuple[list[Term], frozenset[str]]:
     """Write out what the laws among the premises, which come first, determine.
 
@@ -202,7 +203,9 @@ def with_laws(
         return list(terms), random
     spent = {*model.premises, *stated_in(terms[:premises], "independent")}
     rest = [all_of(*(p for p in conjuncts(term) if p not in spent)) for term in terms[:premises]]
-    written = [model.applied(term, random) for term in (*rest, *terms[premises:])]
+    # A sum or an integral that was typed is best compared with the law's own.
+    looks_up = closes and all(term.ops.isdisjoint(TOTALS) for term in terms)
+    written = [model.applied(term, random, looks_up) for term in (*rest, *terms[premises:])]
     whole_of, points = call("tuple", *written), _points(terms[premises:])
     if not any(term.ops & _OPEN for term in terms[premises:]):  # as in the last step of a sum
         points |= {letter_of(name) for name in _observed(rest)}

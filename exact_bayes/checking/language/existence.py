@@ -13,8 +13,8 @@ from dataclasses import dataclass
 
 from exact_bayes.checking.budget import TooHard
 from exact_bayes.checking.language.densities import mean_under
-from exact_bayes.checking.language.lowering import CONVERGES, SUFFICIENT
-from exact_bayes.exact.formula.laws import LAWS
+from exact_bayes.checking.language.lowering import CONVERGES
+from exact_bayes.exact.formula.laws.table import LAWS
 from exact_bayes.exact.formula.operators.probability import MOMENTS
 from exact_bayes.exact.formula.terms import (
     INFINITY,
@@ -22,13 +22,14 @@ from exact_bayes.exact.formula.terms import (
     ZERO,
     Term,
     add,
-    all_of,
     call,
     family_of,
     fresh,
     mul,
     parts,
+    provided,
     rewrite,
+    where,
     whole,
 )
 
@@ -147,9 +148,7 @@ def _if_finite(
         found = [term for size in sizes for term in bounds.averaged(size, x, law)]
         needs += [term for term in found if term.op == "exists" and not term.free & bounds.names]
         pending = [t.args[0] if t.op == "exists" else t for t in found if t not in needs]
-    formula = all_of(*dict.fromkeys(needs))
-    mark = None if bounds.is_tight else SUFFICIENT
-    return Term("where", (value, formula), mark) if needs else value
+    return (where if bounds.is_tight else provided)(value, *dict.fromkeys(needs))
 
 
 def if_it_exists(
@@ -169,8 +168,7 @@ def if_it_exists(
 
 def sum_of_means(means: Sequence[Term]) -> Term:
     """Add the means of some parts. Their sum may have a mean where they have none."""
-    needs = all_of(*(Term("exists", (mean,), CONVERGES) for mean in means))
-    return add(*means, Term("where", (ZERO, needs), SUFFICIENT))
+    return add(*means, provided(ZERO, *(Term("exists", (mean,), CONVERGES) for mean in means)))
 
 
 def _without_sums(term: Term, name: Callable[[Term], Term | None]) -> Term:

@@ -7,13 +7,15 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from exact_bayes.checking.budget import TooHard
-from exact_bayes.checking.language.calculus import expand, linear_root
+from exact_bayes.checking.language.calculus import expand
 from exact_bayes.checking.language.densities import formula_of, log_density, mean_under, of_sample
 from exact_bayes.checking.language.existence import if_it_exists, sum_of_means
-from exact_bayes.checking.language.lowering import SUFFICIENT
+from exact_bayes.checking.language.lookups import ASKED, Lookup
 from exact_bayes.checking.language.notation import letter_of
-from exact_bayes.exact.formula.joint_laws import JOINT_LAWS
-from exact_bayes.exact.formula.laws import LAWS, powers_of
+from exact_bayes.checking.language.regions import Restriction, range_of
+from exact_bayes.exact.formula.laws.joint import JOINT_LAWS
+from exact_bayes.exact.formula.laws.law import powers_of
+from exact_bayes.exact.formula.laws.table import LAWS
 from exact_bayes.exact.formula.operator import OPERATORS, Sort
 from exact_bayes.exact.formula.operators.probability import expect
 from exact_bayes.exact.formula.terms import (
@@ -29,8 +31,8 @@ from exact_bayes.exact.formula.terms import (
     conjuncts,
     family_of,
     mul,
-    num,
     parts,
+    provided,
     relation,
     rewrite,
     substitute,
@@ -111,74 +113,14 @@ def _variable(premise: Term, sizes: Mapping[str, Term]) -> Variate | None:
     return Variate(subject, law, frozenset({subject.value}), count=count) if count else None
 
 
-def _limits(event: Term, own: Term, discrete: bool) -> list[tuple[Term, bool]] | None:
-    """Return each end that an event gives a variable, with whether it is the upper one.
-
-    They are None if no value meets it.
-    """
-    is_bound = event.op in ("<", "<=", ">", ">=", "=")
-    root = linear_root(event.args[0] - event.args[1], own.value) if is_bound else None
-    if not root:
-        raise TooHard
-    end, is_upper = root[1], ("<" in event.op) == (root[0] > 0)
-    is_between = discrete and end.op == "num" and whole(end) is None
-    if event.op == "=":
-        return [(end, True), (end, False)] if discrete and not is_between else None
-    if is_between:
-        end = num(end.value.floor() + (not is_upper))
-    elif discrete and "=" not in event.op:
-        end += -1 if is_upper else 1
-    return [(end, is_upper)]
-
-
-def _is_below(a: Term, b: Term) -> bool:
-    return a.op == b.op == "num" and a.value < b.value
-
-
-@dataclass(frozen=True)
-class _Region:
-    """What bounds the variables that are added over.
-
-    An end from `events` must be in a variable's support. One from `supports` need not be.
-    """
-
-    events: Sequence[Term]
-    supports: Sequence[Term]
-    #: The variables that are still to be added over, and the pairs (low, high) that are in order.
-    outer: frozenset[str] = frozenset()
-    assured: frozenset[tuple[Term, ...]] = frozenset()
-    #: The variables that need not be whole, and so can be no end of a sum.
-    real: frozenset[str] = frozenset()
-
-
-def _bounded(body: Term, variable: Variate, region: _Region) -> tuple[Term, list[Term]]:
+def _bounded(body: Term, variable: Variate, region: Restriction) -> tuple[Term, list[Term]]:
     """Add or integrate over one variable, within its bounds. Also return what they must meet."""
     if variable.count or variable.subject.op == "tuple":
         raise TooHard
     law, own = LAWS[variable.law.value], variable.subject
-    low, high = law.support(*variable.law.args)
-    needs = []
-    for event in (*region.events, *region.supports):
-        if (limits := _limits(event, own, law.discrete)) is None:
-            return ZERO, []
-        for end, is_upper in limits:
-            if _is_below(end, low) if is_upper else _is_below(high, end):
-                return ZERO, []
-            if _is_below(high, end) if is_upper else _is_below(end, low):
-                continue
-            if law.discrete and end.free & region.real:
-                raise TooHard
-            needs += [call("integer", end)] * law.discrete
-            old = high if is_upper else low
-            pair = (end, old) if is_upper else (old, end)
-            is_inside = pair in region.assured or "infinity" in old.ops or old.op == end.op == "num"
-            if event in region.supports and not is_inside:
-                end = call("min" if is_upper else "max", old, end)
-            pairs = (
-                p for p in ((low, end), (end, high)) if p[0] != p[1] and p not in region.assured
-            )
-            needs += [relation(a, "<=", b) for a, b in pairs if "infinity" not in a.ops | b.ops]
-            low, high = (low, end) if is_upper else (end, high)
+    if not (found := range_of(own, law, variable.law.args, region)):
+        return ZERO, []
+    low, high, needs = found
     weighed = body * law.density(own, *variable.law.args)
     if any(need.free & region.outer for need in needs):
         raise TooHard  # where such a need fails, the total is not simply 0
@@ -336,7 +278,7 @@ class Hierarchy:
             names = (variable := hidden.pop()).names
             others = (v for v in ordered if v in hidden or v.names <= kept)
             known = (need for v in others for need in v.support if not need.free & names)
-            region = _Region(
+            region = Restriction(
                 [event for event in events if event.free & names],
                 [need for need in supports if need.free & names],
                 frozenset().union(*(v.names for v in hidden)),
@@ -352,8 +294,7 @@ class Hierarchy:
             events = [event for event in events if event not in region.events]
             supports = [need for need in supports if need not in region.supports]
         body = if_it_exists(body, rewrite(weighed, formula_of), laws, is_whole)
-        body = Term("where", (body, all_of(*enough)), SUFFICIENT) if enough else body
-        return where(body, *supports)
+        return where(provided(body, *enough), *supports)
 
     def _expectation(self, body: Term, given: Sequence[Term], random: frozenset[str]) -> Term:
         if body.op == "add":  # each term needs only the laws of its own variables
@@ -427,12 +368,29 @@ class Hierarchy:
             raise TooHard
         return -add(*(self.mass(log_density(v.subject, v.law), frozenset()) for v in variables))
 
-    def applied(self, term: Term, random: frozenset[str]) -> Term:
-        """Return a term with the expectations and densities of these variables written out."""
+    def _looked_up(self, term: Term, random: frozenset[str]) -> Term:
+        """Return what is asked about one variable that has no parents, from its law's own forms."""
+        moving = random.union(self.variables, _capitals(term) if "slot" in term.ops else ())
+        name, *others = sorted(term.free & moving) or [""]
+        variable = self.variables.get(name)
+        if others or not variable or variable.subject.op != "var" or variable.parents:
+            raise TooHard
+        if not self.is_consistent or variable.law.free & moving or term.ops & {"index", "apply"}:
+            raise TooHard
+        return Lookup(variable.subject, LAWS[variable.law.value], variable.law.args).applied(term)
+
+    def applied(self, term: Term, random: frozenset[str], looks_up: bool = False) -> Term:
+        """Return a term with the expectations and densities of these variables written out.
+
+        If it `looks_up`, a law's own closed form is taken before a sum or an integral.
+        """
 
         def rule(part: Term) -> Term | None:
             if part.free.isdisjoint(self.variables) and "slot" not in part.ops:
                 return part
+            with suppress(TooHard):
+                if part.op in ASKED and (looks_up or part.op == "quantile"):
+                    return self._looked_up(part, random)
             if part.op in ("variance", "covariance"):  # so that no sum is inside another
                 x, y, given = part.args[0], *part.args[-2:]
                 return rewrite(expect(x * y, given) - expect(x, given) * expect(y, given), rule)

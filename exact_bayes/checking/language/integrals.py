@@ -11,7 +11,7 @@ from math import comb, factorial, perm
 from exact_bayes.checking.budget import Budget, TooHard
 from exact_bayes.checking.language.calculus import Monomial, coefficients, collected, expand
 from exact_bayes.exact.formula.domain import conditions
-from exact_bayes.exact.formula.laws import normal_moment
+from exact_bayes.exact.formula.laws.moments import normal_moment
 from exact_bayes.exact.formula.operator import RELATIONS
 from exact_bayes.exact.formula.operators.functions import beta
 from exact_bayes.exact.formula.terms import (

@@ -16,23 +16,23 @@ from exact_bayes.checking.language.series import infinite_sum
 from exact_bayes.checking.language.tails import with_tails
 from exact_bayes.exact.errors import LimitError
 from exact_bayes.exact.formula.domain import conditions
-from exact_bayes.exact.formula.laws import LAWS
+from exact_bayes.exact.formula.laws.table import LAWS
 from exact_bayes.exact.formula.operator import Sort
 from exact_bayes.exact.formula.operators.table import OPERATORS
 from exact_bayes.exact.formula.terms import (
     INFINITY,
+    SUFFICIENT,
     ZERO,
     Term,
     all_of,
     call,
+    conjuncts,
     rebuilt,
     relation,
     substitute,
     where,
 )
 
-#: Marks a `where` whose conditions are those of a closed form, and not of what it stands for.
-SUFFICIENT = "sufficient"
 #: Marks an `exists` of a mean that is written out, and so holds just where that is defined.
 CONVERGES = "converges"
 
@@ -63,6 +63,7 @@ class Lowering:
             return self._derivative(term)
         if (term.op, term.value) == ("where", SUFFICIENT):
             self.sufficient.update(set(conditions(term)) - set(conditions(term.args[0])))
+            self.sufficient.update(conjuncts(term.args[1]))
         if (term.op, term.value) == ("exists", CONVERGES):
             return all_of(*conditions(*term.args))
         if term.op == "pdf":

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Container, Mapping, Sequence, Set
 from functools import partial
 
-from exact_bayes.exact.formula.joint_laws import JointLaw, joint_law_named
+from exact_bayes.exact.formula.laws.joint import JointLaw, joint_law_named
 from exact_bayes.exact.formula.operator import RELATIONS, stem_of
 from exact_bayes.exact.formula.operators.probability import MOMENTS, NOTHING, expect
 from exact_bayes.exact.formula.terms import (

@@ -124,10 +124,18 @@ def prepare(
         sizes = {
             name: high for name, (low, high) in notation.ranges_of(terms).items() if low == ONE
         }
-        terms, random = with_linear_model(terms, premises, random, evidence, sizes | scope.sizes)
+        sizes |= scope.sizes
+        terms, random = with_linear_model(terms, premises, random, evidence, sizes)
         terms = with_moments(terms, premises, evidence)
-        terms, random = with_laws(terms, premises, random, evidence, sizes | scope.sizes)
+        terms, random = with_laws(terms, premises, random, evidence, sizes, lowering.closes)
         terms = _with_means(terms, random)
+    for quantile in (
+        p for t in terms if "quantile" in t.ops for p in parts(t) if p.op == "quantile"
+    ):
+        raise InputError(
+            f"{quantile} has no closed form here. It needs one variable with a stated law, and a "
+            "chance strictly between 0 and 1. Where two medians tie, ask for quantile(X, 1/2)."
+        )
     if random:
         is_split = any("independent" in term.ops for term in terms[:premises])
         axes = {key: axis for axis, key in enumerate(sorted(random))} if is_split else {}

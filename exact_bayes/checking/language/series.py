@@ -9,7 +9,7 @@ from flint import fmpq, fmpq_poly
 from exact_bayes.checking.budget import TooHard
 from exact_bayes.checking.language.calculus import Monomial, coefficients, expand
 from exact_bayes.exact.formula.domain import conditions
-from exact_bayes.exact.formula.laws import in_falling_powers
+from exact_bayes.exact.formula.laws.moments import in_falling_powers
 from exact_bayes.exact.formula.terms import (
     ONE,
     PI,

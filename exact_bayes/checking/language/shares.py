@@ -16,7 +16,7 @@ from exact_bayes.checking.budget import TooHard
 from exact_bayes.checking.language.distributions import stated_in
 from exact_bayes.checking.language.hierarchy import Hierarchy
 from exact_bayes.checking.language.notation import ranges_of
-from exact_bayes.exact.formula.joint_laws import dirichlet_factor
+from exact_bayes.exact.formula.laws.joint import dirichlet_factor
 from exact_bayes.exact.formula.operators.probability import MOMENTS, NOTHING
 from exact_bayes.exact.formula.terms import (
     ONE,

@@ -59,6 +59,8 @@ class Operator:
     counts: tuple[int, ...] = (1,)
     #: Whether it may be written without brackets, as in `log x`.
     bracketless: bool = False
+    #: Whether it is too seldom typed for a like name to be a misspelling of it.
+    is_rare: bool = False
     definition: Callable[..., Term] | None = None
     #: Gives the derivative in the one argument, from that argument and the term itself.
     derivative: Callable[[Term, Term], Term] | None = None
@@ -94,8 +96,8 @@ def function_named(name: str) -> str | None:
 
 
 def spellings() -> list[str]:
-    """Return every name by which a function is called."""
-    return list(_SPELLINGS)
+    """Return the names by which the usual functions are called."""
+    return [spelling for spelling, name in _SPELLINGS.items() if not OPERATORS[name].is_rare]
 
 
 def regularity_of(names: Iterable[str]) -> Regularity:

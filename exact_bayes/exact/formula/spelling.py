@@ -19,6 +19,13 @@ MOMENT_NAMES = {
     **dict.fromkeys(["Cov", "cov", "COV"], "covariance"),
     **dict.fromkeys(["Corr", "corr", "Cor", "cor"], "correlation"),
 }
+SUMMARY_NAMES = {
+    **dict.fromkeys(["sd", "SD", "Sd", "std"], "sd"),
+    **dict.fromkeys(["skewness", "Skewness", "skew", "Skew"], "skewness"),
+    **dict.fromkeys(["kurtosis", "Kurtosis", "kurt", "Kurt"], "kurtosis"),
+    **dict.fromkeys(["median", "Median"], "median"),
+    **dict.fromkeys(["quantile", "Quantile"], "quantile"),
+}
 INFINITY = frozenset({"oo", "inf", "infinity", "Inf", "Infinity"})
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -12,6 +13,7 @@ from exact_bayes.exact.errors import InputError, UndecidedError
 from exact_bayes.exact.formula import safe_sympy
 from exact_bayes.exact.formula.domain import conditions
 from exact_bayes.exact.formula.operator import stem_of
+from exact_bayes.exact.formula.operators.functions import EULER
 from exact_bayes.exact.formula.operators.table import OPERATORS, function_named
 from exact_bayes.exact.formula.spelling import name_key
 from exact_bayes.exact.formula.terms import (
@@ -41,6 +43,7 @@ _BINDERS = {sp.Sum: "sum", sp.Product: "product", sp.Integral: "integral"}
 _SIGNS = {"positive": ">", "negative": "<", "nonnegative": ">=", "nonpositive": "<="}
 _UNDERSTOOD = (*_SIGNS, "nonzero", "integer", "even", "odd")
 _KNOWN = {sp.E: E, sp.pi: PI, sp.oo: INFINITY, -sp.oo: -INFINITY, sp.true: TRUE, sp.false: FALSE}
+_KNOWN[sp.EulerGamma] = EULER
 _MOST_TERMS = 1000
 
 
@@ -156,6 +159,11 @@ def _operation(source: Any) -> Term | None:
         return indexed(str(source.base), tuple(map(from_sympy, source.indices)))
     if kind is sp.polygamma and source.args[0] == 0:
         return call("digamma", from_sympy(source.args[1]))
+    if kind is sp.zeta and source.args in [(k,) for k in range(2, 11)]:
+        order = int(source.args[0]) - 1
+        return call("polygamma", num(order), ONE) * (-1) ** (order + 1) / math.factorial(order)
+    if kind is sp.hyper and len(source.ap) == len(source.bq) == 1:
+        return call("hyp1f1", *map(from_sympy, (*source.ap, *source.bq, source.argument)))
     if kind is sp.UnevaluatedExpr:
         return from_sympy(source.args[0])
     if isinstance(source, sp.core.function.AppliedUndef) and not source.func._kwargs:

@@ -32,6 +32,9 @@ BINDERS = frozenset(
 RATIONAL = frozenset(
     {"num", "var", "add", "mul", "inv", "where", "and", "or", "not", "integer", "defined"}
 ) | frozenset(RELATIONS)
+#: Marks a `where` whose conditions are those of a closed form, and not of what it stands for.
+SUFFICIENT = "sufficient"
+_NO_NAMES = frozenset[str]()
 _MOST_RECENT = 20_000
 _RECENT: dict[tuple[Any, ...], Term] = {}
 
@@ -44,40 +47,45 @@ class Term:
     op: str
     args: tuple[Term, ...]
     value: Any
+    size: int
+    depth: int
+    #: How many operations in it are not those of a rational function.
+    kernels: int
+    ops: frozenset[str]
+    free: frozenset[str]
     _hash: int
 
     def __new__(cls, op: str, args: tuple[Term, ...] = (), value: Any = None) -> Term:
         """Equal terms are mostly one object, which makes them quick to compare."""
-        key = op, args, (value.p, value.q) if op == "num" else value
+        key = op, args, (int(value.p), int(value.q)) if op == "num" else value
         term = _RECENT.get(key)
         if term is None:
-            term = object.__new__(cls)
-            term._fill(op, args, value)
-            term._hash = hash(key)
             if len(_RECENT) > _MOST_RECENT:
                 _RECENT.clear()
+            term = object.__new__(cls)
+            term.op, term.args, term.value, term._hash = op, args, value, hash(key)
+            size, depth, kernels, ops, free = 1, 0, 0, frozenset((op,)), _NO_NAMES
+            for arg in args:
+                size, kernels = size + arg.size, kernels + arg.kernels
+                if arg.depth > depth:
+                    depth = arg.depth
+                if not arg.ops <= ops:
+                    ops = arg.ops if ops <= arg.ops else ops | arg.ops
+                if arg.free:
+                    free = free | arg.free if free else arg.free
+            if op not in RATIONAL:
+                kernels += op != "pow" or whole(args[1]) is None
+                if op in BINDERS:
+                    free = (args[0].free - {value}).union(*(arg.free for arg in args[1:]))
+            elif op == "var":
+                free = frozenset((value,))
+            if size > MAX_SIZE or depth >= MAX_DEPTH:
+                require_at_most(size, MAX_SIZE, "parts in a claim, once written out")
+                require_at_most(depth + 1, MAX_DEPTH, "levels of nesting in a claim")
+            term.size, term.depth, term.kernels = size, depth + 1, kernels
+            term.ops, term.free = ops, free
             _RECENT[key] = term
         return term
-
-    def _fill(self, op: str, args: tuple[Term, ...], value: Any) -> None:
-        self.op, self.args, self.value = op, args, value
-        rational = op in RATIONAL or (op == "pow" and whole(args[1]) is not None)
-        size, depth, kernels, ops = 1, 0, int(not rational), {op}
-        free = {value} if op == "var" else set()
-        for place, arg in enumerate(args):
-            size, kernels = size + arg.size, kernels + arg.kernels
-            depth = arg.depth if arg.depth > depth else depth
-            ops |= arg.ops
-            free |= arg.free - {value} if not place and op in BINDERS else arg.free
-        self.size: int = size
-        self.depth: int = depth + 1
-        if self.size > MAX_SIZE or self.depth > MAX_DEPTH:
-            require_at_most(self.size, MAX_SIZE, "parts in a claim, once written out")
-            require_at_most(self.depth, MAX_DEPTH, "levels of nesting in a claim")
-        #: How many operations in it are not those of a rational function.
-        self.kernels: int = kernels
-        self.ops: frozenset[str] = frozenset(ops)
-        self.free: frozenset[str] = frozenset(free)
 
     @property
     def sort(self) -> Sort:
@@ -120,15 +128,22 @@ class Term:
         return mul(self, inv(_term(other)))
 
     def __neg__(self) -> Term:
-        return mul(num(-1), self)
+        return mul(_SMALL[-1], self)
 
     def __pow__(self, other: Term | int) -> Term:
         return power(self, _term(other))
 
 
+_SMALL = {k: Term("num", (), fmpq(k)) for k in range(-10, 101)}
+
+
 def num(value: int | fmpq, denominator: int = 1) -> Term:
     """Return a rational number."""
-    return Term("num", (), fmpq(value) / denominator)
+    if denominator != 1:
+        return Term("num", (), fmpq(value) / denominator)
+    if type(value) is int:
+        return _SMALL.get(value) or Term("num", (), fmpq(value))
+    return Term("num", (), fmpq(value))
 
 
 def var(name: str) -> Term:
@@ -155,17 +170,23 @@ def _require_bits(count: int) -> None:
 
 
 def _gather(op: str, terms: Iterable[Term], neutral: int) -> Term:
-    constant, others = fmpq(neutral), []
+    numbers: list[Term] = []
+    others: list[Term] = []
     for term in terms:
         for part in term.args if term.op == op else (term,):
-            if part.op != "num":
-                others.append(part)
-                continue
+            (numbers if part.op == "num" else others).append(part)
+    number = numbers[0] if numbers else _SMALL[neutral]
+    if len(numbers) > 1:
+        constant = number.value
+        for part in numbers[1:]:
             constant = constant + part.value if op == "add" else constant * part.value
-            if bits(constant) > MAX_BITS:
+            if constant.height_bits() > MAX_BITS:
                 _require_bits(bits(constant))
-    if constant != neutral or not others:
-        others.insert(0 if op == "mul" else len(others), num(constant))
+        number = Term("num", (), constant)
+    if not others:
+        return number
+    if numbers and number.value != neutral:
+        others.insert(0 if op == "mul" else len(others), number)
     return others[0] if len(others) == 1 else Term(op, tuple(others))
 
 
@@ -181,7 +202,9 @@ def mul(*terms: Term) -> Term:
 
 def inv(term: Term) -> Term:
     """Return a reciprocal."""
-    return num(1 / term.value) if term.op == "num" and term.value else Term("inv", (term,))
+    return (
+        Term("num", (), 1 / term.value) if term.op == "num" and term.value else Term("inv", (term,))
+    )
 
 
 def power(base: Term, exponent: Term) -> Term:
@@ -207,6 +230,11 @@ def call(op: str, *args: Term) -> Term:
 def where(value: Term, *needs: Term) -> Term:
     """Return `value`, defined only where `needs` hold."""
     return call("where", value, all_of(*needs)) if needs else value
+
+
+def provided(value: Term, *needs: Term) -> Term:
+    """Return a closed form that holds where `needs` do, of a term that may do without them."""
+    return Term("where", (value, all_of(*needs)), SUFFICIENT) if needs else value
 
 
 def interval(low: fmpq, high: fmpq, name: str) -> Term:

@@ -34,6 +34,9 @@ from exact_bayes.exact.formula.terms import (
 ANALYTIC, CONTINUOUS, COMPUTABLE = Regularity.ANALYTIC, Regularity.CONTINUOUS, Regularity.COMPUTABLE
 
 
+EULER = -call("digamma", ONE)
+
+
 def _function(name: str, *aliases: str, **fields: Any) -> None:
     define(name, sort=Sort.NUMBER, spellings=(name, *aliases), **fields)
 

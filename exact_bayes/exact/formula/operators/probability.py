@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import partial
 
 from exact_bayes.exact.formula.domain import conditions
@@ -23,6 +24,21 @@ def expect(body: Term, given: Term = NOTHING) -> Term:
 def covariance(x: Term, y: Term, given: Term = NOTHING) -> Term:
     """Return the mean product of the deviations. Of vectors it is a matrix."""
     return expect(call("outer", x - expect(x, given), y - expect(y, given)), given)
+
+
+def _standardised(order: int, x: Term, given: Term) -> Term:
+    central = expect((x - expect(x, given)) ** order, given)
+    return central / call("variance", x, given) ** num(order, 2)
+
+
+#: Each takes a random term, any level, and the tuple that it is given.
+SUMMARIES: dict[str, Callable[..., Term]] = {
+    "sd": lambda x, given: call("variance", x, given) ** HALF,
+    "skewness": partial(_standardised, 3),
+    "kurtosis": partial(_standardised, 4),
+    "median": lambda x, given: Term("quantile", (x, HALF, given), "median"),
+    "quantile": partial(call, "quantile"),
+}
 
 
 def _occurs(event: Term) -> bool:
@@ -121,6 +137,15 @@ for _name, _short, _definition in (
         definition=_definition,
         written=partial(lambda short, _, args, __: _conditioned(short, args), _short),
     )
+#: A variable, a chance, and the tuple that it is given. A median must be the only one.
+_opaque(
+    "quantile",
+    sort=Sort.NUMBER,
+    domain=everywhere,
+    written=lambda term, args, _: _conditioned(
+        term.value or "quantile", args[::2] if term.value else args
+    ),
+)
 #: That a formula about random variables holds with probability 1.
 _opaque(
     "surely",

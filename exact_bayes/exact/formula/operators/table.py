@@ -8,6 +8,7 @@ from exact_bayes.exact.formula.operators import (  # noqa: F401
     logic,
     matrices,
     probability,
+    special,
 )
 
 __all__ = ["OPERATORS", "function_named"]

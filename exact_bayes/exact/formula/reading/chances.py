@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from exact_bayes.exact.errors import FormulaError
 from exact_bayes.exact.formula.grammar.events import as_event, events_in
-from exact_bayes.exact.formula.joint_laws import JOINT_LAWS, joint_law_named
 from exact_bayes.exact.formula.latex import is_latex
-from exact_bayes.exact.formula.laws import LAWS, law_named
-from exact_bayes.exact.formula.operators.probability import chance
+from exact_bayes.exact.formula.laws.joint import JOINT_LAWS, joint_law_named
+from exact_bayes.exact.formula.laws.law import Law
+from exact_bayes.exact.formula.laws.table import LAWS, law_named, law_spelt
+from exact_bayes.exact.formula.operators.probability import SUMMARIES, chance
 from exact_bayes.exact.formula.reading.expressions import Expressions, label
+from exact_bayes.exact.formula.reading.keywords import in_order, keyword_of, usage
 from exact_bayes.exact.formula.reading.names import Meaning
 from exact_bayes.exact.formula.reading.survey import head_of, key_of
-from exact_bayes.exact.formula.spelling import GREEK_NAMES, MOMENT_NAMES, is_letter
+from exact_bayes.exact.formula.spelling import GREEK_NAMES, MOMENT_NAMES, SUMMARY_NAMES, is_letter
 from exact_bayes.exact.formula.terms import (
     FALSE,
     ONE,
@@ -89,6 +91,8 @@ class Chances(Expressions):
             return self._of_family(node) or self._moment(
                 node, MOMENT_NAMES[base], inner, head.applied
             )
+        if base in SUMMARY_NAMES and key == base and self.reads_summaries():
+            return self._summary(node, SUMMARY_NAMES[base], inner)
         if key in self.survey.credences and self.are_events(_events(inner), capital=True):
             return self.probability(_events(inner), key)
         if key == "p" and (events := self.small_p_events(inner, capital=False)):
@@ -248,6 +252,17 @@ class Chances(Expressions):
         finally:
             self.measures = around
 
+    def reads_summaries(self) -> bool:
+        """Say whether sd(X) and its like are about a law, and not perhaps about a sample."""
+        return False
+
+    def _summary(self, node: Node, kind: str, inner: Node) -> Term:
+        subjects, given = sides_of(inner)
+        if len(subjects) != (count := 2 if kind == "quantile" else 1):
+            raise node.error(f"this takes {count} argument(s), not {len(subjects)}.")
+        items = call("tuple", *map(self.argument, given))
+        return SUMMARIES[kind](*map(self.term, subjects), items)
+
     def _held_fixed(self, measure: Node) -> list[Node]:
         """Return what a mean such as E_{y|x}, or the E_y in E_x[E_y[...]], is not taken over."""
         own, given = sides_of(measure)
@@ -279,19 +294,36 @@ class Chances(Expressions):
         """Return a law at its parameters. One that is not known keeps the name as typed."""
         name = head.name or Name(head.text)
         spelling = "N" if name.base.lower() == "normal" and is_latex(head.source) else name.base
-        law = law_named(spelling, len(parameters)) if not name.below else None
+        has_keywords = any(map(keyword_of, parameters))
+        law = law_spelt(spelling) if has_keywords else law_named(spelling, len(parameters))
+        law = law if not name.below and law and law.count == len(parameters) else None
         if law is None:
             joint = joint_law_named(name.base) if not name.below else None
             listed = [self.entries(item) for item in parameters] if joint else []
             if joint and (found := joint.parameters(listed)):
                 return Term("law", found, joint.name)
             return Term("law", (), f"{head.text}?")
-        terms = tuple(map(self.term, parameters))
+        terms = self._by_keywords(law, parameters) if has_keywords else map(self.term, parameters)
+        terms = tuple(terms)
         if law.twin and not name.base.endswith("Trials") and self.chooses_other(*law.twin):
             return Term("law", terms, law.twin[0])
-        if law.other and self.takes_other_convention(law.name):
+        if law.other and not has_keywords and self.takes_other_convention(law.name):
             terms = law.other(*terms)
         return Term("law", terms, law.name)
+
+    def _by_keywords(self, law: Law, parameters: list[Node]) -> Iterable[Term]:
+        named = list(map(keyword_of, parameters))
+        words = [found[1] if found else "" for found in named]
+        values = [self.term(p.children[1] if keyword_of(p) else p) for p in parameters]
+        if (terms := in_order(law, words, values)) is None:
+            raise parameters[0].error(f"these keywords do not fit. Write {usage(law)}.")
+        for name, _ in filter(None, named):
+            if key_of(name) in self.survey.alone:
+                raise name.error(
+                    f"{name.text} is a keyword here and a symbol elsewhere. Put the symbol in the "
+                    "law, and give its value as a premise."
+                )
+        return terms
 
     def entries(self, node: Node) -> Term:
         """Return a term, or the tuple of the entries of a list in brackets."""
@@ -320,6 +352,8 @@ class Chances(Expressions):
             parameters = sides_of(law.children[1])[1] or parameters
         if head.kind == "pow" and head.children[0].name and head.children[0].name.base == "chi":
             head = replace(head.children[0], name=replace(head.children[0].name, base="chi2"))
+        if head.text == "chi2":  # no chi with a subscript
+            head = replace(head, name=Name("chi2"))
         if head.name and head.name.base in ("chi2", "t") and not parameters:
             parameters, head = list(head.name.below), replace(head, name=Name(head.name.base))
         found, items = self.law(head, parameters), call("tuple", *map(self.argument, given))

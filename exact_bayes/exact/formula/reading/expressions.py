@@ -124,16 +124,23 @@ class Expressions(Names):
         """Say whether a name of which nothing is declared is called."""
         head, inner, survey = head_of(node), node.children[1], self.survey
         assert head.name
+        if key == "p" and inner.kind == "name" and self.is_drawn(key_of(inner)):
+            return True  # in p(x) = p^x (1 - p)^(1 - x), it is both a density and a chance
         if key in survey.alone or key in ("pi", "e"):
             return node.value == "[" and key in MOMENT_NAMES and node.children[1].start == head.end
         if is_bare(inner) or key in survey.called or key in MOMENT_NAMES.keys() - {"V"}:
             return True
-        if not is_letter(head.name.base):
+        of_variable = re.fullmatch("[fFMG]_([A-Z])", key)
+        if not is_letter(head.name.base) or (of_variable and self.is_drawn(of_variable[1])):
             return True
         advice = (
             f"Write {head.text}*{inner.text} for the product, or declare `{head.text} function`."
         )
         return self.chooses_other(f"{key}(", advice)
+
+    def is_drawn(self, key: str) -> bool:
+        """Say whether a name, or the capital that goes with it, is declared to be random."""
+        return any("random" in self.declared.get(name, ()) for name in (key, key.upper()))
 
     def _term(self, node: Node) -> Term:
         children = node.children

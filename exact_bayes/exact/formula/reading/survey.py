@@ -6,6 +6,8 @@ import re
 from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
+from exact_bayes.exact.formula.laws.table import law_spelt
+from exact_bayes.exact.formula.reading.keywords import keyword_of
 from exact_bayes.exact.formula.spelling import GREEK_NAMES, MOMENT_NAMES, name_key
 from exact_bayes.exact.formula.tree import Name, Node
 
@@ -86,6 +88,15 @@ def _leaves(node: Node) -> Iterator[Node]:
     return (part for part in node.walk() if part.name)
 
 
+def _keywords(call: Node) -> Iterator[Node]:
+    """Yield the names that are keywords, if a call is that of a law."""
+    if (head := call.children[0].name) and (law := law_spelt(head.base)):
+        inner = call.children[1]
+        items = (inner.children[1] if inner.kind == "given" else inner).items
+        named = filter(None, map(keyword_of, items))
+        yield from (name for name, word in named if any(word in own for own in law.keywords))
+
+
 def _is_about_events(node: Node) -> bool:
     word = node.children[0].value if node.kind == "apply" else node.kind
     return word in ("probability", "entails", "partition", "network")
@@ -153,6 +164,7 @@ class Survey:
         }
         heads |= {id(n.children[0]) for n in nodes if n.kind == "type" and "function" in n.value}
         heads |= {id(leaf) for n in nodes if n.kind == "probability" for leaf in _leaves(n)}
+        heads |= {id(name) for node in nodes if node.kind == "apply" for name in _keywords(node)}
         for node in (node for node in nodes if node.name):
             self.note_family(node, self.indices)
             if id(node) not in heads:

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from exact_bayes.exact.formula.laws import falling, in_falling_powers
+from exact_bayes.exact.formula.laws.moments import falling, in_falling_powers
 from exact_bayes.exact.formula.terms import (
     ONE,
     PI,

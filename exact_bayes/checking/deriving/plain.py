@@ -1,0 +1,56 @@
+"""A closed form as a SymPy expression in plain symbols."""
+
+from __future__ import annotations
+
+import sympy as sp
+
+from exact_bayes.exact.formula.assembly import ASSEMBLERS
+from exact_bayes.exact.formula.operator import stem_of
+from exact_bayes.exact.formula.symbolic import Converter
+from exact_bayes.exact.formula.terms import Term, body_at, family_of, indices_of, parts, var
+from exact_bayes.exact.precision import from_fmpq
+
+_LARGEST_GAMMA = 30
+
+
+def _symbol(name: str) -> sp.Symbol:
+    return sp.Symbol(stem_of(name))
+
+
+class Plain(Converter):
+    """Symbols have no assumptions, so that the user's own of the same names are equal to them."""
+
+    def __init__(self) -> None:
+        super().__init__(_symbol)
+
+    def _expression(self, term: Term) -> sp.Expr:
+        """Return the expression of a term, with a sum over a sample as a `Sum`."""
+        op = term.op
+        if op in ASSEMBLERS and "infinity" not in term.ops:
+            args = [from_fmpq(arg.value) if arg.op == "num" else self(arg) for arg in term.args]
+            if (found := ASSEMBLERS[op](*args)) is not None:
+                return found
+        elif op == "tan" and not term.free:  # SymPy would write tan(2 pi/5) in nested roots
+            angle = self(term.args[0])
+            return sp.tan(angle, evaluate=bool((angle * 4 / sp.pi).is_Integer))
+        elif family := family_of(term):
+            return sp.IndexedBase(family)[tuple(map(self, indices_of(term)))]
+        if op in ("sum", "product") and term.args[2].op != "num":
+            index = var(stem_of(term.value))
+            index = var(f"{index.value}2") if index.value in term.free else index
+            over = self(index), self(term.args[1]), self(term.args[2])
+            return (sp.Sum if op == "sum" else sp.Product)(self(body_at(term, index)), over)
+        return super()._expression(term)
+
+
+def expression(term: Term, is_brief: bool = False) -> sp.Expr:
+    """Return a closed form as SymPy's. If it `is_brief`, gamma(982) is not written out."""
+    if term.op == "num":
+        return from_fmpq(term.value)
+    if term.op == "var" and not family_of(term):
+        return _symbol(term.value)
+    converter = Plain()
+    for part in parts(term) if is_brief else ():
+        if part.op == "gamma" and part.args[0].op == "num" and part.args[0].value > _LARGEST_GAMMA:
+            converter.known[part] = sp.gamma(converter(part.args[0]), evaluate=False)
+    return converter(term)

@@ -1,0 +1,247 @@
+"""The closed forms that a law has for one variable, with no integral to work out."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from flint import fmpq
+
+from exact_bayes.checking.budget import Budget, TooHard
+from exact_bayes.checking.language.calculus import coefficients, expand
+from exact_bayes.checking.language.evaluate import Evaluator, Point
+from exact_bayes.checking.language.regions import Restriction, range_of
+from exact_bayes.exact.formula.domain import conditions
+from exact_bayes.exact.formula.laws.law import Law
+from exact_bayes.exact.formula.operator import RELATIONS
+from exact_bayes.exact.formula.terms import (
+    INFINITY,
+    ONE,
+    ZERO,
+    Term,
+    add,
+    bind,
+    call,
+    conjuncts,
+    fresh,
+    num,
+    provided,
+    rebuilt,
+    relation,
+    substitute,
+    where,
+    whole,
+)
+from exact_bayes.exact.precision import working
+
+_MOST_FORMULAS, _MOST_NUMBERS = 30, 300  # terms of a sum that are written out
+_MOST_STEPS, _HIGHEST_MOMENT = 5000, 60
+ASKED = frozenset({"expect", "variance", "density", "entropy", "quantile"})
+
+
+def _need(form: Term | None) -> Term:
+    if form is None:
+        raise TooHard
+    return form
+
+
+class Lookup(NamedTuple):
+    """A variable `x` whose law has parameters that are not random. Any other name is a constant.
+
+    Each method raises `TooHard` if the law has no such form. A result is defined where the law's
+    own conditions hold, and those of the `where`s in it.
+    """
+
+    x: Term
+    law: Law
+    parameters: tuple[Term, ...]
+
+    def _values(self, low: Term, high: Term) -> list[Term] | None:
+        """Return the whole numbers of a range, if they are few."""
+        first, last = whole(low), whole(high)
+        most = _MOST_FORMULAS if any(p.free for p in self.parameters) else _MOST_NUMBERS
+        if not self.law.discrete or first is None or last is None or last - first >= most:
+            return None
+        return list(map(num, range(first, last + 1)))
+
+    def _added(self, body: Term, values: Sequence[Term]) -> Term:
+        def at(value: Term) -> Term:
+            own = substitute(body, {self.x.value: value}) if body.free else body
+            return own * self.law.density(value, *self.parameters)
+
+        return add(*map(at, values))
+
+    def _moment(self, order: int) -> Term:
+        form = self.law.moment if order <= _HIGHEST_MOMENT else None
+        return _need(form and form(order, *self.parameters)) if order else ONE
+
+    def _generating(self, t: Term) -> Term:
+        form = self.law.generating
+        return ONE if t == ZERO else _need(form and form(t, *self.parameters))
+
+    def _of_product(self, factor: Term, count: int) -> Term:
+        """Return the mean of a power of x or of exp(c + t x)."""
+        if factor == self.x and count > 0:
+            return self._moment(count)
+        line = coefficients(factor.args[0] * count, self.x.value) if factor.op == "exp" else None
+        if not line or max(line) != 1:
+            raise TooHard
+        value = self._generating(line[1])
+        return call("exp", line[0]) * value if 0 in line else value
+
+    def _factor_of(self, term: Term) -> Term | None:
+        """Return t, if a term is t x for a name or a number t."""
+        is_pair = term.op == "mul" and term.size == 3 and term.args[1] == self.x != term.args[0]
+        return term.args[0] if is_pair else None
+
+    def _overall(self, body: Term) -> Term:
+        name = self.x.value
+        if name not in body.free:
+            return body
+        if body.op == "var":
+            return self._moment(1)
+        if body.op == "exp" and (rate := self._factor_of(body.args[0])):
+            return self._generating(rate)
+        needs = conditions(body)
+        pieces = expand(body, lambda part: name in part.free)
+        if any(name in need.free for need in needs) or any(len(each) > 1 for each in pieces):
+            raise TooHard
+        means = [c * self._of_product(*min(key)) if key else c for key, c in pieces.items()]
+        # Where a part has no mean the whole has none, unless its factor is 0 or another cancels it.
+        if any("where" in mean.ops for mean in means):
+            top = pieces[max(pieces, key=lambda key: sum(count for _, count in key))]
+            if top.op != "num" or top == ZERO or ("exp" in body.ops and len(pieces) > 1):
+                raise TooHard
+        return where(add(*means), *needs)
+
+    def _part(self, order: int, low: Term, high: Term) -> Term:
+        """Return the part of a moment that lies between two points of the support."""
+        law, own, moment = self.law, self.parameters, self._moment(order)
+        first, last = law.support(*own)
+        if order and law.weighted:
+            form, own, scale, whole_of = law.below, law.weighted(order, *own), moment, ONE
+        else:
+            form, scale, whole_of = law.mean_below if order else law.below, ONE, moment
+        if not form or (order > 1 and not law.weighted):
+            raise TooHard
+        above = whole_of if high == last else form(high, *own)
+        return scale * (above if low == first else above - form(low - int(law.discrete), *own))
+
+    def _within(self, body: Term, low: Term, high: Term) -> Term:
+        law, (first, last) = self.law, self.law.support(*self.parameters)
+        is_constant = self.x.value not in body.free
+        if low == high:
+            return self._added(body, [low]) if law.discrete else ZERO
+        if (low, high) == (first, last):
+            return self.mean(body)
+        if is_constant and law.below:
+            return body * self._part(0, low, high)
+        values, rest = self._values(low, high), high == last and self._values(first, low - 1)
+        if rest and (not values or (is_constant and len(rest) < len(values))):
+            return self.mean(body) - self._added(body, rest)
+        if values:
+            return self._added(body, values)
+        if is_constant and law.discrete and high != INFINITY:
+            k = fresh("k", low, high, *self.parameters)
+            return body * bind("sum", law.density(k, *self.parameters), k, low, high)
+        powers = None if conditions(body) else coefficients(body, self.x.value)
+        if not powers or (law.is_heavy and (high != INFINITY or len(powers) > 1)):
+            raise TooHard
+        return add(*(c * self._part(k, low, high) for k, c in powers.items()))
+
+    def mean(self, body: Term, events: Sequence[Term] = ()) -> Term:
+        """Return the mean of a body that is taken as 0 unless some events occur."""
+        if not events:
+            try:
+                return self._overall(body)
+            except TooHard:
+                if not (values := self._values(*self.law.support(*self.parameters))):
+                    raise
+                return self._added(body, values)
+        if not (found := range_of(self.x, self.law, self.parameters, Restriction(events))):
+            return ZERO
+        return provided(self._within(body, *found[:2]), *found[2])
+
+    def entropy(self) -> Term:
+        """Return the entropy, in nats."""
+        if self.law.entropy:
+            return self.law.entropy(*self.parameters)
+        if not (values := self._values(*self.law.support(*self.parameters))):
+            raise TooHard
+        chances = (self.law.density(value, *self.parameters) for value in values)
+        return add(*(-chance * call("log", chance) for chance in chances))
+
+    def _counted(self, level: Term, is_median: bool) -> Term:
+        """Return the least whole number whose distribution function reaches a level."""
+        first = whole(self.law.support(*self.parameters)[0])
+        if first is None or level.op != "num" or any(p.op != "num" for p in self.parameters):
+            raise TooHard
+        density, gap = self.law.density(self.x, *self.parameters), -level.value
+        with working(256):
+            for value in range(first, first + _MOST_STEPS):
+                gap += Evaluator(Point({self.x.value: fmpq(value)}), Budget(1)).value(density)
+                if gap > 0 or (gap == 0 and not is_median):
+                    return num(value)
+                if not gap < 0:
+                    break
+        raise TooHard
+
+    def quantile(self, level: Term, is_median: bool = False) -> Term:
+        """Return the least point with at least some chance at or below it."""
+        if level.op == "num" and not 0 < level.value < 1:
+            raise TooHard
+        if self.law.discrete:
+            return self._counted(level, is_median)
+        value = _need(self.law.quantile and self.law.quantile(level, *self.parameters))
+        inside = [relation(ZERO, "<", level), relation(level, "<", ONE)] * (level.op != "num")
+        return where(value, *inside)
+
+    def _events(self, formulas: Sequence[Term]) -> list[Term]:
+        events = [event for formula in formulas for event in conjuncts(formula)]
+        if not all(event.op in RELATIONS and self.x.value in event.free for event in events):
+            raise TooHard
+        return events
+
+    def _given(self, body: Term, events: Sequence[Term], given: Sequence[Term]) -> Term:
+        if not given:
+            return self.mean(body, events)
+        known = self._events(given)
+        found = range_of(self.x, self.law, self.parameters, Restriction(known))
+        if not found or (chance := self.mean(ONE, known)) == ZERO:
+            raise TooHard
+        ends = call("tuple", *found[:2])
+        has_width = [] if self.law.discrete or "infinity" in ends.ops else [call("<", *ends.args)]
+        return where(self.mean(body, [*known, *events]) / chance, *has_width)
+
+    def value_of(self, part: Term) -> Term:
+        """Return a mean, a variance, a probability, an entropy or a quantile with none inside."""
+        op, args = part.op, part.args
+        if op == "expect" and args[0].op == "indicator":
+            return self._given(ONE, self._events(args[0].args), args[1].args)
+        if op == "expect":
+            return self._given(args[0], (), args[1].args)
+        if op == "variance":
+            square, mean = (self._given(body, (), args[1].args) for body in (args[0] ** 2, args[0]))
+            return square - mean**2
+        if op == "density" and part.value == "P":
+            if any(slot.value for side in args for slot in side.args):
+                raise TooHard
+            events, given = ([slot.args[0] for slot in side.args] for side in args)
+            return self._given(ONE, self._events(events), given)
+        if op == "entropy" and args == (self.x,):
+            return self.entropy()
+        if (
+            op == "quantile"
+            and args[0] == self.x
+            and not (args[2].args or args[1].free & self.x.free)
+        ):
+            return self.quantile(args[1], bool(part.value))
+        raise TooHard
+
+    def applied(self, term: Term) -> Term:
+        """Return a term with all that it asks about the variable looked up."""
+        if term.ops.isdisjoint(ASKED):
+            return term
+        if any(not arg.ops.isdisjoint(ASKED) for arg in term.args):
+            term = rebuilt(term, tuple(map(self.applied, term.args)))
+        return self.value_of(term) if term.op in ASKED else term

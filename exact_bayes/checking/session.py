@@ -13,7 +13,7 @@ import sympy as sp
 from exact_bayes.checking import calls
 from exact_bayes.checking.budget import Budget, OutOfTime, TooHard
 from exact_bayes.checking.decide import decide
-from exact_bayes.checking.language.distributions import with_one_exponential
+from exact_bayes.checking.language.distributions import stated_in, with_one_exponential
 from exact_bayes.checking.language.evaluate import Evaluator, Point
 from exact_bayes.checking.language.lowering import Lowering
 from exact_bayes.checking.language.preparing import prepare
@@ -25,9 +25,11 @@ from exact_bayes.exact.errors import InputError
 from exact_bayes.exact.formula.domain import conditions
 from exact_bayes.exact.formula.grammar.parser import parse
 from exact_bayes.exact.formula.latex import is_latex
+from exact_bayes.exact.formula.laws.table import LAWS
 from exact_bayes.exact.formula.macros import Macros
 from exact_bayes.exact.formula.printed import Printed
 from exact_bayes.exact.formula.reading.formulas import Scope, Typed, printed_side
+from exact_bayes.exact.formula.reading.keywords import needs_of
 from exact_bayes.exact.formula.spelling import name_key
 from exact_bayes.exact.formula.statement import refuse_judged
 from exact_bayes.exact.formula.symbolic import assumptions, from_sympy
@@ -230,9 +232,11 @@ class Session(Scope):
         problem = Problem(tuple(self.known), (), FALSE, needs_case=False)
         if self.premises and decide(problem, seconds).status == "proved":
             listed = "; ".join(str(part) for p in self.premises for part in conjuncts(p))
+            laws = (p.args[1].value for p in stated_in(self.premises, "follows"))
+            needs = "".join(f" {needs_of(LAWS[name])}" for name in sorted(LAWS.keys() & laws))
             raise InputError(
                 f"The premises contradict each other, or are never defined: {listed:.400}. "
-                "Anything would follow from them, so drop or weaken one."
+                "Anything would follow from them, so drop or weaken one." + needs
             )
 
     def why_undefined(self, *terms: Term) -> str:

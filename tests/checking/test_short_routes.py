@@ -10,11 +10,11 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as some
 
 from exact_bayes.checking.budget import Budget
-from exact_bayes.checking.deriving.order import Order, has_case
 from exact_bayes.checking.deriving.plain import expression
 from exact_bayes.checking.deriving.shorthand import read_short
 from exact_bayes.checking.language.evaluate import Evaluator, Point
 from exact_bayes.checking.language.lowering import Lowering
+from exact_bayes.checking.language.order import Order, has_case
 from exact_bayes.checking.session import Session
 from exact_bayes.exact.errors import ExactBayesError
 from exact_bayes.exact.formula.domain import conditions

@@ -64,8 +64,8 @@ def _questions(law, x):
     }
 
 
-def _looked_up(target, given):
-    *premises, term = read_short(target, [given])
+def _looked_up(target, *given):
+    *premises, term = read_short(target, given)
     return from_stated_law(term, premises, {}, 5)
 
 
@@ -130,11 +130,36 @@ def test_the_checker_proves_the_steps_to_each_form(name):
         ("Var(X)", ["X ~ N(mu=0, sigma=3)"], "9", ()),
         ("Var(X)", [r"X \sim \mathcal{N}(\mu = 0, \sigma^2 = 3)"], "3", ()),
         ("E(X)", ["X ~ Binomial(10, p=0.3)"], "3", ()),
+        ("f_X(-2)", ["X ~ Exponential(1)"], "0", ()),
+        ("P(X = k)", ["X ~ Binomial(n, p)", "k > n"], "0", ()),
+        ("P(X <= x)", ["X ~ Exponential(1)", "x < 0"], "0", ()),
+        ("P(X > s + t | X > s)", ["X ~ Exponential(b)", "s > 0", "t > 0"], "exp(-b*t)", ()),
+        ("P(X > E(X))", ["X ~ Exponential(b)"], "exp(-1)", ()),
+        ("P(X != 1)", ["X ~ Poisson(2)"], "1 - 2*exp(-2)", ()),
+        ("P(X < 1 or X > 2)", ["X ~ Uniform(0, 4)"], "3/4", ()),
+        ("P(|X - m| < 2 s)", ["X ~ Normal(m, s)"], "erf(sqrt(2))", ()),
+        ("P(X^2 > 2)", ["X ~ Exponential(1)"], "exp(-sqrt(2))", ()),
+        ("E(abs(X))", ["X ~ N(0, v)"], "sqrt(2*v/pi)", ()),
+        ("E(min(X, 2))", ["X ~ Exponential(1)"], "1 - exp(-2)", ()),
     ],
 )
 def test_values_and_their_conditions(target, given, value, conditions):
     found = derive(target, given)
     assert (found.value, found.conditions) == (sp.sympify(value), conditions)
+
+
+def test_a_strict_bound_on_whole_numbers_must_be_whole():
+    """At a = 1/2 the chance is p, and not 0."""
+    found = _looked_up("P(X > a)", "X ~ Bernoulli(p)", "a > 0")
+    assert found is None or "a is an integer" in found[2]
+
+
+def test_a_posterior_probability():
+    coin = ["theta ~ Beta(a, b)", "y | theta ~ Binomial(n, theta)"]
+    value = derive("P(theta > 1/2 | y)", coin).value.subs({"a": 1.5, "b": 2, "y": 7, "n": 10})
+    assert float(value) == pytest.approx(st.beta(8.5, 5).sf(0.5))
+    value = derive("P(r > 1 | y)", ["r ~ Gamma(a, b)", "y | r ~ Poisson(r)"]).value
+    assert float(value.subs({"a": 1.5, "b": 2, "y": 3})) == pytest.approx(st.gamma(4.5).sf(3))
 
 
 def test_a_small_letter_beside_a_capital_is_a_constant_and_is_said_to_be():
@@ -164,6 +189,7 @@ def test_a_beta_quantile_is_the_root_of_its_polynomial():
         ("E(X)", "X ~ Gamma(rate=2, scale=3)", "do not fit"),
         ("E(X)/n", "X ~ Binomial(n=10, p=0.5)", "keyword here and a symbol elsewhere"),
         ("E(X)", "X ~ N(mean=0, sd=-1)", "contradict"),
+        ("E(X)", "X ~ Bernoulli(2)", r"Bernoulli\(p\) needs p > 0 and p < 1"),
         ("M_X(3)", "X ~ Exponential(2)", "never defined"),
         ("E(X)", "X ~ StudentT(1)", "never defined"),
         ("E(X | X > 2)", "X ~ Uniform(0, 1)", "never defined"),
@@ -192,6 +218,9 @@ def test_a_law_whose_parameters_have_no_agreed_order_needs_keywords():
         ("P(X > 3.84) ≈ 0.05", "X ~ ChiSquared(1)", "proved"),
         ("P(X > 2.228) ≈ 0.025", "X ~ StudentT(10)", "proved"),
         ("P(X > 2.228) ≈ 0.05", "X ~ StudentT(10)", "refuted"),
+        ("P(X <= x) = 1 - exp(-x)", ["X ~ Exponential(1)", "x < 0"], "refuted"),
+        ("integral(t^(a - 1) exp(-t), t, 0, x) = lowergamma(a, x)", ["a > 0", "x > 0"], "proved"),
+        ("lowergamma(2, x) = 1 - (1 + x) exp(-x)", "x > 0", "proved"),
         ("quantile(X, 0.975) ≈ 1.96", "X ~ N(0, 1)", "proved"),
     ],
 )

@@ -19,6 +19,7 @@ from exact_bayes.checking.algebra.special import Special
 from exact_bayes.checking.algebra.sums import Sums, canonical
 from exact_bayes.checking.budget import Budget, TooHard
 from exact_bayes.exact.formula.domain import conditions
+from exact_bayes.exact.formula.laws.incomplete import beta_below, gamma_below
 from exact_bayes.exact.formula.operator import OPERATORS, RELATIONS, Regularity, Sort
 from exact_bayes.exact.formula.operators.functions import EULER
 from exact_bayes.exact.formula.operators.probability import is_random
@@ -383,6 +384,14 @@ class Algebra:
                 return u
             case "index" if all(value.whole is not None for value in values):
                 return self.value(var(member_name(term.value, (value.whole for value in values))))
+            case "uppergamma" if (u.whole or 0) > 0:
+                shape = num(u.whole or 0)
+                if (below := gamma_below(term.args[1], shape)).ops.isdisjoint(["lowergamma"]):
+                    return self.value(call("gamma", shape) * (1 - below))
+            case "betainc_regularized" if (u.whole or 0) > 0 and (values[1].whole or 0) > 0:
+                a, b, low, high = map(self.ring.term, values)
+                if term.op not in (part := beta_below(high, a, b) - beta_below(low, a, b)).ops:
+                    return self.value(part)
             case "polygamma" if u.is_zero:
                 return self.value(call("digamma", term.args[1]))
             case "digamma" if u.rational is not None and u.rational.q == 2 and abs(u.rational) < 99:

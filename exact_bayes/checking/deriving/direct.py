@@ -15,8 +15,8 @@ import sympy as sp
 from exact_bayes.checking.algebra.normal import Algebra, room_for
 from exact_bayes.checking.budget import Budget, OutOfTime, TooHard
 from exact_bayes.checking.deriving.forms import in_factors
-from exact_bayes.checking.deriving.order import has_case
 from exact_bayes.checking.deriving.question import Question
+from exact_bayes.checking.language.order import has_case
 from exact_bayes.exact.formula.domain import conditions
 from exact_bayes.exact.formula.symbolic import NoExpression
 from exact_bayes.exact.formula.terms import RATIONAL, Term, all_of, conjuncts

@@ -119,7 +119,8 @@ def in_factors(algebra: Algebra, ratio: Ratio) -> sp.Expr | None:
             pieces = (
                 Ratio(ring, ring.context.term(c, p), ratio.bottom) for p, c in ratio.top.terms()
             )
-            return sp.Add(*(in_factors(algebra, piece) for piece in pieces))
+            found = [in_factors(algebra, piece) for piece in pieces]
+            return None if None in found else sp.Add(*found)
     if exponents[1:] and any("inv" in exponent.ops for exponent in exponents):
         return None
     powers += [expression(call("exp", add(*exponents)))] if exponents else []

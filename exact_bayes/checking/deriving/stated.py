@@ -13,11 +13,11 @@ import sympy as sp
 
 from exact_bayes.checking.budget import Budget, OutOfTime, TooHard
 from exact_bayes.checking.deriving.direct import Found, simplified
-from exact_bayes.checking.deriving.order import Order, at_sight, has_case, is_simple
 from exact_bayes.checking.deriving.plain import expression
-from exact_bayes.checking.language.lookups import ASKED, Lookup
+from exact_bayes.checking.language.lookups import ASKED, KINKED, Lookup
 from exact_bayes.checking.language.lowering import Lowering
-from exact_bayes.checking.language.notation import everywhere, letter_of, of_variables
+from exact_bayes.checking.language.notation import everywhere, of_variables
+from exact_bayes.checking.language.order import NO_ORDER, Order, at_sight, has_case, is_simple
 from exact_bayes.checking.language.randomness import random_names
 from exact_bayes.exact.errors import LimitError
 from exact_bayes.exact.formula.domain import conditions
@@ -37,7 +37,6 @@ from exact_bayes.exact.formula.terms import (
     rewrite,
     substitute,
     var,
-    where,
 )
 
 _ARITHMETIC = frozenset(
@@ -50,6 +49,7 @@ _OF_LAWS = _ARITHMETIC | {"law", "where"}
 #: These are defined wherever their arguments are.
 _TOTAL = ASKED | {"var", "num", "add", "mul", "exp", "tuple", "slot", "law", "and", *RELATIONS}
 _NO_CONSTANT = frozenset({"function", *MATRIX_WORDS})
+_NESTED = ASKED | KINKED
 _GUARDS = frozenset({"where", "abs", "sign"})
 
 
@@ -106,18 +106,10 @@ def _in_full(target: Term, x: Term) -> Term:
     return rule(target) or rewrite(target, rule)
 
 
-def _point_of(target: Term, x: Term) -> Term | None:
-    """Return the point at which a target is the variable's density, if it is that."""
-    if target.op != "density" or target.value != "p" or target.args[1].args:
-        return None
-    slot, *others = target.args[0].args
-    return slot.args[0] if not others and letter_of(slot.value) == letter_of(x.value) else None
-
-
 def _is_as_written(target: Term) -> bool:
     """Say whether a target is one of the law's forms, or a multiple of one plus a constant."""
     op, args = target.op, target.args
-    if op == "variance" or op not in ASKED or not args[0].ops.isdisjoint(ASKED):
+    if op == "variance" or op not in ASKED or not args[0].ops.isdisjoint(_NESTED):
         return False
     if op == "expect" and "add" in args[0].ops and (args[0].size > 5 or "pow" in args[0].ops):
         return False
@@ -132,10 +124,10 @@ def _of_several(target: Term, lookup: Lookup, needs: _Needs, budget: Budget) -> 
     def named(part: Term) -> Term | None:
         if part.op not in ASKED:
             return None
-        form = needs.settled(lookup.value_of(part))
+        form = needs.settled(substitute(lookup.value_of(part), forms))
         if form.op == "num":
             return form
-        forms[name := f"`{len(forms)}"] = form = substitute(form, forms)
+        forms[name := f"`{len(forms)}"] = form
         if part.op == "variance":
             is_spread = part.args[0] == lookup.x and not lookup.law.discrete
             spreads.append(relation(form, ">" if is_spread else ">="))
@@ -154,24 +146,23 @@ def _of_several(target: Term, lookup: Lookup, needs: _Needs, budget: Budget) -> 
 
 
 def _value(target: Term, law: Term, x: Term, others: list[Term], budget: Budget) -> Found:
-    named, point = LAWS[law.value], _point_of(target, x)
-    inside = named.inside(point, *law.args) if point else []
-    needs = _Needs([*named.needs(*law.args), *inside * (point == x)], others)
+    named = LAWS[law.value]
+    lookup = Lookup(x, named, law.args, Order([*filter(is_simple, others)]) if others else NO_ORDER)
+    point, own = lookup.point_of(target), named.needs(*law.args)
+    needs = _Needs(own + named.inside(x, *law.args) if point and point == x else own, others)
     if others or not (target.ops <= _TOTAL and law.ops <= _TOTAL):
         for need in conditions(target, law, *others):
             if x.value in need.free and need.ops.isdisjoint(ASKED):
                 raise TooHard
             if x.value not in need.free:
                 needs.require(need)
-    lookup = Lookup(x, named, law.args)
     if point or _is_as_written(target):
-        form = where(named.density(point, *law.args), *inside) if point else lookup.value_of(target)
-        form = needs.settled(form)
+        form = needs.settled(lookup.density(point) if point else lookup.value_of(target))
         needs.checked(budget)
         value = expression(form)
     else:
         value = _of_several(target, lookup, needs, budget)
-    is_own = point and point.op == "var" and point.value not in law.free
+    is_own = point and point.op == "var" and point.value not in law.free and value != 0
     return value, law if is_own else None, (*map(str, needs.added),)
 
 

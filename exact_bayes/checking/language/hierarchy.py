@@ -12,6 +12,7 @@ from exact_bayes.checking.language.densities import formula_of, log_density, mea
 from exact_bayes.checking.language.existence import if_it_exists, sum_of_means
 from exact_bayes.checking.language.lookups import ASKED, Lookup
 from exact_bayes.checking.language.notation import letter_of
+from exact_bayes.checking.language.order import Order, is_simple
 from exact_bayes.checking.language.regions import Restriction, range_of
 from exact_bayes.exact.formula.laws.joint import JOINT_LAWS
 from exact_bayes.exact.formula.laws.law import powers_of
@@ -176,6 +177,7 @@ class Hierarchy:
         homes = {name: v.names for v in found.values() for name in v.names}
         self.is_consistent = len(homes) == sum(len(v.names) for v in found.values())
         self.variables: dict[str, Variate] = {}
+        self.bounds = [premise for premise in stated if is_simple(premise)]
         #: The premises that it stands for.
         self.premises: list[Term] = []
         #: Groups that are independent of each other, each list with what they are given.
@@ -371,13 +373,18 @@ class Hierarchy:
     def _looked_up(self, term: Term, random: frozenset[str]) -> Term:
         """Return what is asked about one variable that has no parents, from its law's own forms."""
         moving = random.union(self.variables, _capitals(term) if "slot" in term.ops else ())
-        name, *others = sorted(term.free & moving) or [""]
+        names = term.free & moving
+        if term.op == "density" and not names:  # as in f_X(2)
+            names = frozenset(self.values_in(term.args[0].args))
+        name, *others = sorted(names) or [""]
         variable = self.variables.get(name)
         if others or not variable or variable.subject.op != "var" or variable.parents:
             raise TooHard
         if not self.is_consistent or variable.law.free & moving or term.ops & {"index", "apply"}:
             raise TooHard
-        return Lookup(variable.subject, LAWS[variable.law.value], variable.law.args).applied(term)
+        order = Order([bound for bound in self.bounds if bound.free.isdisjoint(moving)])
+        law = variable.law
+        return Lookup(variable.subject, LAWS[law.value], law.args, order).applied(term)
 
     def applied(self, term: Term, random: frozenset[str], looks_up: bool = False) -> Term:
         """Return a term with the expectations and densities of these variables written out.

@@ -134,6 +134,30 @@ def _partial_moment(order: int, linear: Term, square: Term, low: Term, high: Ter
     return where(moments[-1], relation(square, "<"))
 
 
+def _where_it_holds(value: Term, *needs: Term) -> Term:
+    """Return a form whose conditions the integral may do without, unless they fail at sight."""
+    if "infinity" in value.ops or diverges(value := where(value, *needs)):
+        raise TooHard
+    return value
+
+
+def _incomplete_gamma(shape: Term, rate: Term, low: Term, high: Term) -> Term:
+    def above(x: Term) -> Term:
+        at_ends = {ZERO: call("gamma", shape), INFINITY: ZERO}
+        return at_ends.get(x) or call("uppergamma", shape, rate * x)
+
+    ends = (relation(end, ">=") for end in (low, high) if end not in (ZERO, INFINITY))
+    value = (above(low) - above(high)) / rate**shape
+    return _where_it_holds(value, relation(shape, ">"), relation(rate, ">"), *ends)
+
+
+def _incomplete_beta(a: Term, b: Term, low: Term, high: Term) -> Term:
+    def below(x: Term) -> Term:
+        return x if x in (ZERO, ONE) else call("betainc_regularized", a, b, ZERO, x)
+
+    return _where_it_holds(beta(a, b) * (below(high) - below(low)))
+
+
 def _with_exponential(kernel: _Kernel, low: Term, high: Term) -> Term:
     order, degree = whole(kernel.a), max(kernel.exponent)
     rate = -kernel.exponent.get(1, ZERO)
@@ -144,6 +168,8 @@ def _with_exponential(kernel: _Kernel, low: Term, high: Term) -> Term:
         if shape.op != "num" or shape.value <= 0:
             shape = where(shape, relation(shape, ">"))
         return call("gamma", shape) / where(rate, relation(rate, ">")) ** shape
+    if degree == 1 and order is None:
+        return _incomplete_gamma(kernel.a + 1, rate, low, high)
     if order is None or not 0 <= order <= _HIGHEST_MOMENT:
         raise TooHard
     if degree == 2 and (low, high) == (-INFINITY, INFINITY):
@@ -246,8 +272,9 @@ def _kernel_integral(kernel: _Kernel, low: Term, high: Term) -> Term:
         return beta(kernel.a + 1, kernel.b + 1)
     if kernel.a == ZERO:
         return _power_integral(kernel.b, 1 - high, 1 - low)
-    count = whole(kernel.b)
-    if count is None or not 0 <= count <= 2000:
+    if (count := whole(kernel.b)) is None:
+        return _incomplete_beta(kernel.a + 1, kernel.b + 1, low, high)
+    if not 0 <= count <= 2000:
         raise TooHard
     return add(
         *(

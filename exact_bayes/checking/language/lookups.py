@@ -10,10 +10,12 @@ from flint import fmpq
 from exact_bayes.checking.budget import Budget, TooHard
 from exact_bayes.checking.language.calculus import coefficients, expand
 from exact_bayes.checking.language.evaluate import Evaluator, Point
-from exact_bayes.checking.language.regions import Restriction, range_of
+from exact_bayes.checking.language.notation import everywhere, letter_of
+from exact_bayes.checking.language.order import NO_ORDER, Order
+from exact_bayes.checking.language.regions import Restriction, plainer, range_of
 from exact_bayes.exact.formula.domain import conditions
 from exact_bayes.exact.formula.laws.law import Law
-from exact_bayes.exact.formula.operator import RELATIONS
+from exact_bayes.exact.formula.operator import OPERATORS, RELATIONS
 from exact_bayes.exact.formula.terms import (
     INFINITY,
     ONE,
@@ -25,18 +27,27 @@ from exact_bayes.exact.formula.terms import (
     conjuncts,
     fresh,
     num,
+    parts,
     provided,
     rebuilt,
     relation,
+    rewrite,
     substitute,
     where,
     whole,
 )
 from exact_bayes.exact.precision import working
 
-_MOST_FORMULAS, _MOST_NUMBERS = 30, 300  # terms of a sum that are written out
+_MOST_FORMULAS, _MOST_NUMBERS = 30, 2000  # terms of a sum that are written out
 _MOST_STEPS, _HIGHEST_MOMENT = 5000, 60
+KINKED, _MOST_KINKS = frozenset({"abs", "max", "min"}), 3
+_EVENTS = frozenset({*RELATIONS, "or"})
 ASKED = frozenset({"expect", "variance", "density", "entropy", "quantile"})
+
+
+def _in_absolute_values(part: Term) -> Term | None:
+    definition = OPERATORS[part.op].definition if part.op in KINKED else None
+    return definition(*part.args) if definition else None
 
 
 def _need(form: Term | None) -> Term:
@@ -55,6 +66,11 @@ class Lookup(NamedTuple):
     x: Term
     law: Law
     parameters: tuple[Term, ...]
+    #: What the premises say of the constants.
+    order: Order = NO_ORDER
+
+    def _range(self, events: Sequence[Term]) -> tuple[Term, Term, list[Term]] | None:
+        return range_of(self.x, self.law, self.parameters, Restriction(events, order=self.order))
 
     def _values(self, low: Term, high: Term) -> list[Term] | None:
         """Return the whole numbers of a range, if they are few."""
@@ -145,12 +161,53 @@ class Lookup(NamedTuple):
             k = fresh("k", low, high, *self.parameters)
             return body * bind("sum", law.density(k, *self.parameters), k, low, high)
         powers = None if conditions(body) else coefficients(body, self.x.value)
-        if not powers or (law.is_heavy and (high != INFINITY or len(powers) > 1)):
+        is_tail = "infinity" in low.ops | high.ops
+        if not powers or (law.is_heavy and not (is_tail and len(powers) == 1)):
             raise TooHard
         return add(*(c * self._part(k, low, high) for k, c in powers.items()))
 
+    def _by_sides(self, body: Term, events: Sequence[Term]) -> Term | None:
+        """Add the means on each side of a point where an absolute value or a maximum turns."""
+        body = everywhere(body, _in_absolute_values)
+        turning = (p for p in parts(body) if p.op == "abs" and self.x.value in p.free)
+        if (kink := next(turning, None)) is None:
+            return None
+        if sum(part.op == "abs" for part in parts(body)) > _MOST_KINKS:
+            raise TooHard
+        inner = kink.args[0]
+        above, below = (
+            self.mean(rewrite(body, {kink: value}.get), [*events, relation(inner, op)])
+            for value, op in ((inner, ">"), (-inner, "<="))
+        )
+        return above + below
+
+    def density(self, point: Term) -> Term:
+        """Return the density, which is 0 at a point that is seen to be outside the support."""
+        law, (low, high) = self.law, self.law.support(*self.parameters)
+        is_between = law.discrete and point.op == "num" and whole(point) is None
+        if is_between or self.order.is_below(point, low) or self.order.is_below(high, point):
+            return ZERO
+        return where(law.density(point, *self.parameters), *law.inside(point, *self.parameters))
+
+    def point_of(self, term: Term) -> Term | None:
+        """Return the point at which a term is the variable's density, if it is that."""
+        if term.op != "density" or term.value != "p" or term.args[1].args:
+            return None
+        slot, *others = term.args[0].args
+        is_own = not others and letter_of(slot.value) == letter_of(self.x.value)
+        return slot.args[0] if is_own else None
+
     def mean(self, body: Term, events: Sequence[Term] = ()) -> Term:
         """Return the mean of a body that is taken as 0 unless some events occur."""
+        for place, event in enumerate(events):
+            if other := plainer(event):
+                rest = [*events[:place], *events[place + 1 :]]
+                if other[0] and self.x.value in body.free:  # the whole may have no mean
+                    raise TooHard
+                part = self.mean(body, [*rest, *conjuncts(other[1])])
+                return self.mean(body, rest) - part if other[0] else part
+        if not body.ops.isdisjoint(KINKED) and (split := self._by_sides(body, events)):
+            return split
         if not events:
             try:
                 return self._overall(body)
@@ -158,7 +215,7 @@ class Lookup(NamedTuple):
                 if not (values := self._values(*self.law.support(*self.parameters))):
                     raise
                 return self._added(body, values)
-        if not (found := range_of(self.x, self.law, self.parameters, Restriction(events))):
+        if not (found := self._range(events)):
             return ZERO
         return provided(self._within(body, *found[:2]), *found[2])
 
@@ -198,7 +255,7 @@ class Lookup(NamedTuple):
 
     def _events(self, formulas: Sequence[Term]) -> list[Term]:
         events = [event for formula in formulas for event in conjuncts(formula)]
-        if not all(event.op in RELATIONS and self.x.value in event.free for event in events):
+        if not all(event.op in _EVENTS and self.x.value in event.free for event in events):
             raise TooHard
         return events
 
@@ -206,7 +263,7 @@ class Lookup(NamedTuple):
         if not given:
             return self.mean(body, events)
         known = self._events(given)
-        found = range_of(self.x, self.law, self.parameters, Restriction(known))
+        found = self._range(known)
         if not found or (chance := self.mean(ONE, known)) == ZERO:
             raise TooHard
         ends = call("tuple", *found[:2])
@@ -223,6 +280,8 @@ class Lookup(NamedTuple):
         if op == "variance":
             square, mean = (self._given(body, (), args[1].args) for body in (args[0] ** 2, args[0]))
             return square - mean**2
+        if (point := self.point_of(part)) and self.density(point) == ZERO:
+            return ZERO
         if op == "density" and part.value == "P":
             if any(slot.value for side in args for slot in side.args):
                 raise TooHard

@@ -35,6 +35,7 @@ from exact_bayes.exact.formula.terms import (
 
 #: Marks an `exists` of a mean that is written out, and so holds just where that is defined.
 CONVERGES = "converges"
+_INCOMPLETE = ("uppergamma", "betainc_regularized")
 
 
 @dataclass
@@ -77,7 +78,8 @@ class Lowering:
             if term.op == "extreme" and term.args[1].value == "lim" and self.closes:
                 return self._noted(limit(term), term, is_exact=False)
             if self.closes and term.op == "integral":
-                return self._noted(self._integral(term), term)
+                value = self._integral(term)
+                return self._noted(value, term, value.ops.isdisjoint(_INCOMPLETE))
             if self.closes and term.op == "sum" and term.args[2] == INFINITY:
                 return self._noted(infinite_sum(term), term)
         return term

@@ -100,6 +100,17 @@ def _note_entries(terms: Sequence[Term], evidence: Evidence) -> list[Term]:
     return [rewrite(term, symmetric.get) for term in terms] if symmetric else list(terms)
 
 
+def _refuse_quantiles(terms: Sequence[Term]) -> None:
+    """Refuse a quantile that no law has given, since no proof or search knows of them."""
+    found = (part for term in terms if "quantile" in term.ops for part in parts(term))
+    if quantile := next((part for part in found if part.op == "quantile"), None):
+        raise InputError(
+            f"{quantile} has no closed form here. It needs one variable with a stated law, and a "
+            "chance strictly between 0 and 1. For a posterior, derive its law and state that. "
+            "Where two medians tie, ask for quantile(X, 1/2)."
+        )
+
+
 def prepare(
     terms: Sequence[Term], premises: int, scope: Scope, lowering: Lowering
 ) -> tuple[list[Term], Recoding]:
@@ -129,13 +140,7 @@ def prepare(
         terms = with_moments(terms, premises, evidence)
         terms, random = with_laws(terms, premises, random, evidence, sizes, lowering.closes)
         terms = _with_means(terms, random)
-    for quantile in (
-        p for t in terms if "quantile" in t.ops for p in parts(t) if p.op == "quantile"
-    ):
-        raise InputError(
-            f"{quantile} has no closed form here. It needs one variable with a stated law, and a "
-            "chance strictly between 0 and 1. Where two medians tie, ask for quantile(X, 1/2)."
-        )
+    _refuse_quantiles(terms)
     if random:
         is_split = any("independent" in term.ops for term in terms[:premises])
         axes = {key: axis for axis, key in enumerate(sorted(random))} if is_split else {}

@@ -5,10 +5,25 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from flint import fmpq
+
 from exact_bayes.checking.budget import TooHard
 from exact_bayes.checking.language.calculus import linear_root
+from exact_bayes.checking.language.order import NO_ORDER, Order
 from exact_bayes.exact.formula.laws.law import Law
-from exact_bayes.exact.formula.terms import Term, call, num, relation, whole
+from exact_bayes.exact.formula.terms import (
+    HALF,
+    Term,
+    add,
+    all_of,
+    call,
+    negation,
+    num,
+    relation,
+    whole,
+)
+from exact_bayes.exact.formula.values import root
+from exact_bayes.exact.precision import working
 
 
 @dataclass(frozen=True)
@@ -25,6 +40,8 @@ class Restriction:
     assured: frozenset[tuple[Term, ...]] = frozenset()
     #: The variables that need not be whole, and so can be no end of a sum.
     real: frozenset[str] = frozenset()
+    #: What is known of the constants.
+    order: Order = NO_ORDER
 
 
 def _limits(event: Term, own: Term, discrete: bool) -> list[tuple[Term, bool]] | None:
@@ -49,8 +66,9 @@ def _limits(event: Term, own: Term, discrete: bool) -> list[tuple[Term, bool]] |
     return [(end, is_upper)]
 
 
-def _is_below(a: Term, b: Term) -> bool:
-    return a.op == b.op == "num" and a.value < b.value
+def _unshifted(end: Term) -> Term:
+    is_shifted = end.op == "add" and whole(end.args[-1]) is not None
+    return add(*end.args[:-1]) if is_shifted else end
 
 
 def range_of(
@@ -63,13 +81,17 @@ def range_of(
         if (limits := _limits(event, own, law.discrete)) is None:
             return None
         for end, is_upper in limits:
-            if _is_below(end, low) if is_upper else _is_below(high, end):
+            # The end next to a strict bound is right only if that bound is whole.
+            is_guessed = law.discrete and "=" not in event.op and end.op != "num"
+            is_guessed = is_guessed and not region.order.entail(call("integer", end))
+            is_below = (lambda *_: False) if is_guessed else region.order.is_below
+            if is_below(end, low) if is_upper else is_below(high, end):
                 return None
-            if _is_below(high, end) if is_upper else _is_below(end, low):
+            if is_below(high, end) if is_upper else is_below(end, low):
                 continue
             if law.discrete and end.free & region.real:
                 raise TooHard
-            needs += [call("integer", end)] * law.discrete
+            needs += [call("integer", _unshifted(end))] * law.discrete
             old = high if is_upper else low
             pair = (end, old) if is_upper else (old, end)
             is_inside = pair in region.assured or "infinity" in old.ops or old.op == end.op == "num"
@@ -81,3 +103,25 @@ def range_of(
             needs += [relation(a, "<=", b) for a, b in pairs if "infinity" not in a.ops | b.ops]
             low, high = (low, end) if is_upper else (end, high)
     return low, high, needs
+
+
+def plainer(event: Term) -> tuple[bool, Term] | None:
+    """Return an event that is nearer to plain bounds, after whether it is this one's complement.
+
+    One that has no such form gives None.
+    """
+    if event.op in ("or", "!="):
+        return True, negation(event)
+    if event.op not in ("<", "<=", ">", ">="):
+        return None
+    size, end = event.args
+    if size.op == "pow" and whole(size.args[1]) == 2 and end.op == "num" and end.value >= 0:
+        with working(64):
+            exact = root(end.value, 2)
+        end = num(exact) if isinstance(exact, fmpq) else end**HALF
+    elif size.op != "abs":
+        return None
+    if event.op[0] == ">":
+        return True, negation(event)
+    inner = size.args[0]
+    return False, all_of(relation(-end, event.op, inner), relation(inner, event.op, end))

@@ -152,13 +152,17 @@ def _of_rational(base: Expr, exponent: Expr) -> Expr | None:
     return _scaled(_rational(p * outside, q * base.q), tuple(root))
 
 
+def _is_unsigned(value: Expr) -> bool:
+    return value.is_Symbol or (value.is_Add and _moves(value))
+
+
 def _of_product(base: Expr, exponent: Expr) -> Expr | None:
     """A whole power goes to each factor, and a root to the positive numbers among them."""
     if exponent.q == 1:
         return product(*(power(factor, exponent) for factor in base.args))
     numbers = [f for f in base.args if f is sp.pi or (f.is_Rational and f.p > 0)]
     rest = [factor for factor in base.args if factor not in numbers]
-    if not all(factor.is_Symbol or (factor.is_Add and _moves(factor)) for factor in rest):
+    if not all(_is_unsigned(f.args[0] if f.is_Pow and f.args[1] == 2 else f) for f in rest):
         return None
     inner = [_made(Pow, _scaled(_ONE, tuple(rest)), exponent)] if rest else []
     return product(*(power(number, exponent) for number in numbers), *inner)
@@ -176,9 +180,9 @@ def _raised(base: Expr, exponent: Expr) -> Expr | None:
         return power(inner, times) if base.is_Pow else exponential(times)
     if _has_logarithm(exponent, -1):
         return None
-    is_whole = base.is_Symbol or base is sp.pi or type(base) in (sp.gamma, sp.log)
+    is_whole = base is sp.pi or type(base) in (sp.gamma, sp.log)
     is_product = base.is_Mul or (base.is_Rational and base.p > 0)
-    stays = is_whole or (base.is_Add and _moves(base)) or (is_product and _moves(exponent))
+    stays = is_whole or _is_unsigned(base) or (is_product and _moves(exponent))
     return _made(Pow, base, exponent) if stays else None
 
 

@@ -57,7 +57,8 @@ def _failures_moment(order: int, successes: Term, p: Term) -> Term:
 
 
 def _failures_generating(t: Term, successes: Term, p: Term) -> Term:
-    return where((p / (1 - (1 - p) * exp(t))) ** successes, relation(t, "<", -log(1 - p)))
+    needs = [] if t.op == "num" and t.value < 0 else [relation(t, "<", -log(1 - p))]
+    return where((p / (1 - (1 - p) * exp(t))) ** successes, *needs)
 
 
 def _bernoulli_entropy(p: Term) -> Term:

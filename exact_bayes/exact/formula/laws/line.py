@@ -57,19 +57,14 @@ def _has_scale(_: Term, scale: Term) -> list[Term]:
     return positive(scale)
 
 
-def _normal(x: Term, mean: Term, variance: Term, sd: Term) -> Term:
-    is_root = sd.op == "pow" and sd.args[0] == variance
-    total = (PI * variance * 2) ** HALF if is_root else (PI * 2) ** HALF * sd
-    return exp(-((x - mean) ** 2) / (variance * 2)) / total
-
-
 def _normal_law(
     variance: Callable[[Term], Term], sd: Callable[[Term], Term], **fields: object
 ) -> Law:
     """Return the normal law, from what turns its second parameter into each measure of spread."""
 
     def density(x: Term, m: Term, s: Term) -> Term:
-        return _normal(x, m, variance(s), sd(s))
+        total = (PI * 2) ** HALF * s if sd(s) == s else (PI * s * 2) ** HALF
+        return exp(-((x - m) ** 2) / (variance(s) * 2)) / total
 
     def below(x: Term, m: Term, s: Term) -> Term:
         return (call("erf", (x - m) / sd(s) / _ROOT_TWO) + 1) / 2

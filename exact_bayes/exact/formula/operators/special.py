@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from functools import partial
 
 import sympy as sp
 from flint import arb, fmpq
 
 from exact_bayes.exact.balls import ON_BALLS
+from exact_bayes.exact.errors import LimitError
+from exact_bayes.exact.formula.laws.incomplete import beta_below
 from exact_bayes.exact.formula.operator import Regularity, Sort, define
-from exact_bayes.exact.formula.terms import Term, all_of, any_of, call, relation
+from exact_bayes.exact.formula.terms import Term, all_of, any_of, call, num, relation
 from exact_bayes.exact.formula.values import Value
 
 
@@ -33,6 +36,15 @@ def _of_incomplete_beta(term: Term) -> list[Term]:
     return [*(relation(shape, ">") for shape in term.args[:2]), *ends]
 
 
+def _incomplete_beta(*values: Value) -> Value:
+    if all(isinstance(value, fmpq) for value in values):
+        a, b, low, high = map(num, values)
+        with suppress(LimitError):
+            if (exact := beta_below(high, a, b) - beta_below(low, a, b)).op == "num":
+                return exact.value
+    return _on_balls(sp.betainc_regularized, *values)
+
+
 # SymPy would write these out in recursions as long as a whole parameter is large.
 _special(
     "uppergamma",
@@ -53,7 +65,7 @@ _special(
     "betainc_regularized",
     counts=(4,),
     domain=_of_incomplete_beta,
-    on_balls=partial(_on_balls, sp.betainc_regularized),
+    on_balls=_incomplete_beta,
     in_sympy=sp.betainc_regularized,
 )
 _special(

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from exact_bayes.exact.formula.laws.law import Law
-from exact_bayes.exact.formula.terms import Term
+from exact_bayes.exact.formula.terms import Term, all_of, var
 from exact_bayes.exact.formula.tree import Node
 
 
@@ -22,6 +22,12 @@ def keyword_of(item: Node) -> tuple[Node, str] | None:
 def usage(law: Law) -> str:
     """Return how a law is written with keywords."""
     return f"{law.name}({', '.join(f'{next(iter(words))}=...' for words in law.keywords)})"
+
+
+def needs_of(law: Law) -> str:
+    """Return a sentence with the conditions on a law's parameters."""
+    names = [var(next(iter(words))) for words in law.keywords]
+    return f"{Term('law', tuple(names), law.name)} needs {all_of(*law.needs(*names))}."
 
 
 def in_order(law: Law, words: Sequence[str], values: Sequence[Term]) -> tuple[Term, ...] | None:

@@ -10,10 +10,12 @@ from typing import Any
 from flint import fmpq
 
 from exact_bayes.checking.budget import Budget, TooHard
+from exact_bayes.checking.language.calculus import collected
 from exact_bayes.checking.language.evaluate import Evaluator, Point
 from exact_bayes.exact.formula.operator import RELATIONS
 from exact_bayes.exact.formula.terms import ZERO, Term, relation
 from exact_bayes.exact.formula.values import Undefined
+from exact_bayes.exact.lazy import cached_property
 from exact_bayes.exact.precision import working
 
 _TRIED = (fmpq(1, 2), fmpq(1), fmpq(2), fmpq(0), fmpq(-1), fmpq(3, 4))
@@ -59,7 +61,11 @@ class Order:
 
     def __init__(self, premises: Sequence[Term]) -> None:
         self.premises = premises
-        self.steps = list(filter(None, map(_step, premises)))
+
+    @cached_property
+    def steps(self) -> list[_Step]:
+        """The premises that put two terms in order."""
+        return list(filter(None, map(_step, self.premises)))
 
     def _above(self, start: Term) -> Iterator[tuple[Term, bool]]:
         """Yield each term that is no less than one, with whether it is known to be more."""
@@ -78,6 +84,8 @@ class Order:
         """Say whether a formula is seen to follow."""
         if formula in self.premises or at_sight(formula):
             return True
+        if not formula.free:
+            return has_case([formula], Budget(1))
         if formula.op == "!=":
             return any(self.entail(Term(op, formula.args)) for op in "><")
         if formula.op == "integer" and (term := formula.args[0]).op == "add":
@@ -85,11 +93,21 @@ class Order:
         if not (step := _step(formula)):
             return False
         low, high, differs = step
+        if low.free & high.free and (low.args or high.args):
+            return self.entail(relation(ZERO, "<" if differs else "<=", collected(high - low)))
         return any(
             (term == high and is_strict >= differs)
             or (term.op == high.op == "num" and term.value < high.value)
             for term, is_strict in self._above(low)
         )
+
+    def is_below(self, a: Term, b: Term) -> bool:
+        """Say whether one term is seen to be less than another."""
+        if a.op == b.op == "num":
+            return bool(a.value < b.value)
+        if "infinity" in a.ops or "infinity" in b.ops:
+            return False
+        return bool(self.premises or not (a.free or b.free)) and self.entail(Term("<", (a, b)))
 
     def side_of(self, term: Term) -> int:
         """Return the sign of a term, or 0 if it is not seen to have one."""
@@ -97,7 +115,10 @@ class Order:
             left, right = term.args[0], -term.args[1]
         else:
             left, right = term, ZERO
-        return self.entail(relation(left, ">", right)) - self.entail(relation(left, "<", right))
+        return self.is_below(right, left) - self.is_below(left, right)
+
+
+NO_ORDER = Order(())
 
 
 def _candidates(bounds: Iterable[Term], chosen: Iterable[Any]) -> Iterator[fmpq]:

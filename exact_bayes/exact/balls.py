@@ -12,6 +12,7 @@ from exact_bayes.exact.errors import NotRealError, UndecidedError
 from exact_bayes.exact.precision import working
 
 _ISOLATING_BITS = 256  # all the roots of a polynomial are found to this precision, and one refined
+_LARGE_SHAPE, _HUGE_SHAPE = 100, 10**10
 
 
 class SelfEnclosing:
@@ -39,6 +40,19 @@ def _incomplete_beta(regularized: int) -> Callable[..., arb]:
     return lambda a, b, low, high: (
         high.beta_lower(a, b, regularized) - low.beta_lower(a, b, regularized)
     )
+
+
+def _lower_gamma(shape: arb, x: arb) -> arb:
+    """FLINT's own loses every digit for a large shape. Below that, the series falls steadily."""
+    if not (_LARGE_SHAPE < shape < _HUGE_SHAPE and x > 0):
+        return x.gamma_lower(shape)
+    if not x < shape:
+        return shape.gamma() - x.gamma_upper(shape)
+    total, term, below, least = arb(0), arb(1), shape + 1, arb(2) ** -ctx.prec
+    while term > least:
+        total, term, below = total + term, term * x / below, below + 1
+    rest = arb(0).union(term / (1 - x / below))
+    return x**shape * (-x).exp() / shape * (total + rest)
 
 
 _CONSTANTS: dict[sp.Expr, Callable[[], arb]] = {
@@ -75,7 +89,7 @@ ON_BALLS: dict[type, Callable[..., arb]] = {
     sp.betainc: _incomplete_beta(0),
     sp.betainc_regularized: _incomplete_beta(1),
     sp.uppergamma: lambda a, x: x.gamma_upper(a),
-    sp.lowergamma: lambda a, x: x.gamma_lower(a),
+    sp.lowergamma: _lower_gamma,
     sp.digamma: arb.digamma,
     sp.polygamma: lambda n, x: x.digamma() if n == 0 else acb(x).polygamma(acb(n)).real,
     sp.zeta: arb.zeta,

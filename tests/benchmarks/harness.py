@@ -20,6 +20,7 @@ class Case:
     the fastest peer. If `expected` is given (a number or its text, from an independent route),
     each call returns that number and its correct digits are reported. Times are divided by `items`.
     If the peers do only a part of the job, `peer_scale` multiplies their times up to the whole.
+    `before` runs ahead of every call, and is not timed.
     """
 
     name: str
@@ -30,6 +31,7 @@ class Case:
     items: int = 1
     note: str = ""
     peer_scale: float = 1
+    before: Callable = tuple
 
 
 def _is_timed(times):
@@ -38,7 +40,7 @@ def _is_timed(times):
     return total >= SECONDS_PER_CALL and total >= {1: 15, 2: 3}.get(len(times), 0)
 
 
-def best_times(calls):
+def best_times(calls, before=tuple):
     """Return the result, the first time and the least time of ours, named None, and of each peer.
 
     The calls take turns, so that other load on the machine falls on them alike.
@@ -47,7 +49,9 @@ def best_times(calls):
     while pending := [name for name in times if not _is_timed(times[name])]:
         for name in pending:
             turn_ends = time.perf_counter() + SECONDS_PER_CALL / 5
-            while (start := time.perf_counter()) < turn_ends:
+            while time.perf_counter() < turn_ends:
+                before()
+                start = time.perf_counter()
                 try:
                     results[name] = calls[name]()
                 except (ImportError, FileNotFoundError):
@@ -96,7 +100,7 @@ HEADERS = ("case", "time", "first call", "digits", "memory", "peers", "speed-up"
 
 def measure(case):
     """Return one row under `HEADERS`."""
-    found = best_times({None: case.ours, **case.peers})
+    found = best_times({None: case.ours, **case.peers}, case.before)
     result, first, ours = found[None]
     peers, times = [], []
     for name in case.peers:

@@ -40,6 +40,7 @@ from exact_bayes.exact.formula.operator import Sort
 from exact_bayes.exact.formula.reading.keywords import usage
 from exact_bayes.exact.formula.symbolic import NoExpression, from_sympy
 from exact_bayes.exact.formula.terms import Term, add, call, parts, relation, rewrite, var
+from exact_bayes.exact.implicit import dependable
 from exact_bayes.exact.precision import from_fmpq
 
 #: A target, its premises and the time limit.
@@ -210,6 +211,8 @@ def _result(asked: _Asked, found: Found, constants: Sequence[str] = ()) -> Deriv
     value, law, needs = found
     notes = (f"taken as constant: {', '.join(constants)}",) if constants else ()
     chain = partial(_derivation, asked, value, law)
+    if value.is_Rational:
+        value = dependable(value)
     return Derived(_text(asked[0]), value, needs, notes=notes, _steps=chain, _law=law)
 
 

@@ -163,7 +163,7 @@ def _value(target: Term, law: Term, x: Term, others: list[Term], budget: Budget)
     else:
         value = _of_several(target, lookup, needs, budget)
     is_own = point and point.op == "var" and point.value not in law.free and value != 0
-    return value, law if is_own else None, (*map(str, needs.added),)
+    return value, law if is_own else None, tuple(map(str, needs.added))
 
 
 def _is_alone(x: Term, terms: Sequence[Term], declared: Mapping[str, Set[str]]) -> bool:

@@ -14,6 +14,7 @@ from exact_bayes.checking.language.lookups import ASKED, Lookup
 from exact_bayes.checking.language.notation import letter_of
 from exact_bayes.checking.language.order import Order, is_simple
 from exact_bayes.checking.language.regions import Restriction, range_of
+from exact_bayes.exact.errors import LimitError
 from exact_bayes.exact.formula.laws.joint import JOINT_LAWS
 from exact_bayes.exact.formula.laws.law import powers_of
 from exact_bayes.exact.formula.laws.table import LAWS
@@ -395,7 +396,7 @@ class Hierarchy:
         def rule(part: Term) -> Term | None:
             if part.free.isdisjoint(self.variables) and "slot" not in part.ops:
                 return part
-            with suppress(TooHard):
+            with suppress(TooHard, LimitError):
                 if part.op in ASKED and (looks_up or part.op == "quantile"):
                     return self._looked_up(part, random)
             if part.op in ("variance", "covariance"):  # so that no sum is inside another

@@ -11,6 +11,7 @@ from math import comb, factorial, perm
 from exact_bayes.checking.budget import Budget, TooHard
 from exact_bayes.checking.language.calculus import Monomial, coefficients, collected, expand
 from exact_bayes.exact.formula.domain import conditions
+from exact_bayes.exact.formula.laws.incomplete import incomplete_beta
 from exact_bayes.exact.formula.laws.moments import normal_moment
 from exact_bayes.exact.formula.operator import RELATIONS
 from exact_bayes.exact.formula.operators.functions import beta
@@ -153,7 +154,7 @@ def _incomplete_gamma(shape: Term, rate: Term, low: Term, high: Term) -> Term:
 
 def _incomplete_beta(a: Term, b: Term, low: Term, high: Term) -> Term:
     def below(x: Term) -> Term:
-        return x if x in (ZERO, ONE) else call("betainc_regularized", a, b, ZERO, x)
+        return x if x in (ZERO, ONE) else incomplete_beta(a, b, x)
 
     return _where_it_holds(beta(a, b) * (below(high) - below(low)))
 

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
-from flint import fmpq
-
-from exact_bayes.checking.budget import Budget, TooHard
+from exact_bayes.checking.budget import Budget, OutOfTime, TooHard
 from exact_bayes.checking.language.calculus import coefficients, expand
 from exact_bayes.checking.language.evaluate import Evaluator, Point
 from exact_bayes.checking.language.notation import everywhere, letter_of
@@ -23,6 +23,7 @@ from exact_bayes.exact.formula.terms import (
     Term,
     add,
     bind,
+    bits,
     call,
     conjuncts,
     fresh,
@@ -38,8 +39,9 @@ from exact_bayes.exact.formula.terms import (
 )
 from exact_bayes.exact.precision import working
 
-_MOST_FORMULAS, _MOST_NUMBERS = 30, 2000  # terms of a sum that are written out
-_MOST_STEPS, _HIGHEST_MOMENT = 5000, 60
+#: A sum is written out if it has so few terms, or if they are numbers with so few bits in all.
+_MOST_FORMULAS, _MOST_BITS, _LONGEST_TERM = 30, 30_000_000, 200_000
+_BITS, _SECONDS, _HIGHEST_MOMENT = 128, 2, 60
 KINKED, _MOST_KINKS = frozenset({"abs", "max", "min"}), 3
 _EVENTS = frozenset({*RELATIONS, "or"})
 ASKED = frozenset({"expect", "variance", "density", "entropy", "quantile"})
@@ -75,10 +77,17 @@ class Lookup(NamedTuple):
     def _values(self, low: Term, high: Term) -> list[Term] | None:
         """Return the whole numbers of a range, if they are few."""
         first, last = whole(low), whole(high)
-        most = _MOST_FORMULAS if any(p.free for p in self.parameters) else _MOST_NUMBERS
-        if not self.law.discrete or first is None or last is None or last - first >= most:
+        if not self.law.discrete or first is None or last is None:
             return None
-        return list(map(num, range(first, last + 1)))
+        if any(p.op != "num" for p in self.parameters):
+            is_short = last - first < _MOST_FORMULAS
+        else:
+            numbers = [p.value for p in self.parameters]
+            size = max(last, *map(abs, numbers)) * max(map(bits, numbers))
+            is_short = (last - first) * size <= _MOST_BITS and (
+                size <= _LONGEST_TERM or not self.law.far_below
+            )
+        return list(map(num, range(first, last + 1))) if is_short else None
 
     def _added(self, body: Term, values: Sequence[Term]) -> Term:
         def at(value: Term) -> Term:
@@ -137,7 +146,8 @@ class Lookup(NamedTuple):
         if order and law.weighted:
             form, own, scale, whole_of = law.below, law.weighted(order, *own), moment, ONE
         else:
-            form, scale, whole_of = law.mean_below if order else law.below, ONE, moment
+            form = law.mean_below if order else law.below or law.far_below
+            scale, whole_of = ONE, moment
         if not form or (order > 1 and not law.weighted):
             raise TooHard
         above = whole_of if high == last else form(high, *own)
@@ -146,7 +156,8 @@ class Lookup(NamedTuple):
     def _within(self, body: Term, low: Term, high: Term) -> Term:
         law, (first, last) = self.law, self.law.support(*self.parameters)
         is_constant = self.x.value not in body.free
-        if low == high:
+        is_numeric = is_constant and law.far_below and all(p.op == "num" for p in self.parameters)
+        if low == high and not (is_numeric and low.op == "num"):
             return self._added(body, [low]) if law.discrete else ZERO
         if (low, high) == (first, last):
             return self.mean(body)
@@ -157,6 +168,8 @@ class Lookup(NamedTuple):
             return self.mean(body) - self._added(body, rest)
         if values:
             return self._added(body, values)
+        if is_numeric and not low.free | high.free:
+            return body * self._part(0, low, high)
         if is_constant and law.discrete and high != INFINITY:
             k = fresh("k", low, high, *self.parameters)
             return body * bind("sum", law.density(k, *self.parameters), k, low, high)
@@ -230,18 +243,32 @@ class Lookup(NamedTuple):
 
     def _counted(self, level: Term, is_median: bool) -> Term:
         """Return the least whole number whose distribution function reaches a level."""
-        first = whole(self.law.support(*self.parameters)[0])
+        first, last = map(whole, self.law.support(*self.parameters))
         if first is None or level.op != "num" or any(p.op != "num" for p in self.parameters):
             raise TooHard
-        density, gap = self.law.density(self.x, *self.parameters), -level.value
-        with working(256):
-            for value in range(first, first + _MOST_STEPS):
-                gap += Evaluator(Point({self.x.value: fmpq(value)}), Budget(1)).value(density)
-                if gap > 0 or (gap == 0 and not is_median):
-                    return num(value)
-                if not gap < 0:
-                    break
+        evaluator = Evaluator(Point(), Budget(_SECONDS))
+
+        def reaches(value: int) -> bool:
+            evaluator.budget.tick()
+            if last is not None and value >= last:
+                return True
+            gap = evaluator.value(self._up_to(num(value))) - level.value
+            if not (gap > 0 or gap < 0 or (gap == 0 and not is_median)):
+                raise TooHard
+            return not gap < 0
+
+        with working(_BITS), suppress(OutOfTime):
+            step = 1
+            while not reaches(first + step - 1):
+                step *= 2
+            values = range(first + step // 2, first + step)
+            return num(values[bisect_left(values, True, key=reaches)])
         raise TooHard
+
+    def _up_to(self, value: Term) -> Term:
+        if self.law.far_below:
+            return self.law.far_below(value, *self.parameters)
+        return self._within(ONE, self.law.support(*self.parameters)[0], value)
 
     def quantile(self, level: Term, is_median: bool = False) -> Term:
         """Return the least point with at least some chance at or below it."""

@@ -138,6 +138,8 @@ class SymbolScope(Scope):
     def term(self, node: Node) -> Term:
         """Return the term of a tree, and refuse it there if it has no real value."""
         term = super().term(node)
+        if operator.OPERATORS[term.op].is_rare:
+            raise node.error(f"{term.op} is known only to check and derive.")
         if term.args and term.op not in ("add", "mul") and term.free <= self.symbols.keys():
             try:
                 value = self.in_sympy(term)

@@ -59,7 +59,7 @@ class Operator:
     counts: tuple[int, ...] = (1,)
     #: Whether it may be written without brackets, as in `log x`.
     bracketless: bool = False
-    #: Whether it is too seldom typed for a like name to be a misspelling of it.
+    #: Whether it is only for claims, and too seldom typed for a like name to be a slip.
     is_rare: bool = False
     definition: Callable[..., Term] | None = None
     #: Gives the derivative in the one argument, from that argument and the term itself.

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from flint import fmpq_poly
 
+from exact_bayes.exact.formula.laws.incomplete import incomplete_beta
 from exact_bayes.exact.formula.laws.law import (
     Law,
     called,
@@ -104,6 +105,7 @@ DISCRETE = [
             lambda k, p: _failures_moment(k - 1, num(2), p) / p if k else ONE
         ),
         below=lambda x, p: 1 - (1 - p) ** x,
+        far_below=lambda x, p: incomplete_beta(ONE, x, p),
         generating=lambda t, p: exp(t) * _failures_generating(t, ONE, p),
         entropy=lambda p: _bernoulli_entropy(p) / p,
     ),
@@ -117,6 +119,7 @@ DISCRETE = [
         discrete=True,
         moment=by_factorial_moments(lambda k, p: _failures_moment(k, ONE, p)),
         below=lambda x, p: 1 - (1 - p) ** (x + 1),
+        far_below=lambda x, p: incomplete_beta(ONE, x + 1, p),
         generating=lambda t, p: _failures_generating(t, ONE, p),
         entropy=lambda p: _bernoulli_entropy(p) / p,
     ),
@@ -129,6 +132,7 @@ DISCRETE = [
         density=_failures,
         discrete=True,
         moment=by_factorial_moments(_failures_moment),
+        far_below=lambda x, successes, p: incomplete_beta(successes, x + 1, p),
         generating=_failures_generating,
     ),
     Law(
@@ -155,6 +159,7 @@ DISCRETE = [
         density=lambda x, n, p: call("binomial", n, x) * p**x * (1 - p) ** (n - x),
         discrete=True,
         moment=by_factorial_moments(lambda k, n, p: mul(falling(n, k), *[p] * k)),
+        far_below=lambda x, n, p: incomplete_beta(n - x, x + 1, 1 - p),
         generating=lambda t, n, p: (1 - p + p * exp(t)) ** n,
     ),
     Law(
@@ -176,6 +181,7 @@ DISCRETE = [
         density=lambda x, rate: rate**x * exp(-rate) / call("gamma", x + 1),
         discrete=True,
         moment=by_factorial_moments(lambda k, rate: rate**k if k else ONE),
+        far_below=lambda x, rate: call("uppergamma", x + 1, rate) / call("gamma", x + 1),
         generating=lambda t, rate: exp(rate * (exp(t) - 1)),
     ),
     Law(

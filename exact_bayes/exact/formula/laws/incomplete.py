@@ -9,9 +9,14 @@ from flint import fmpq
 
 from exact_bayes.exact.formula.laws.law import exp
 from exact_bayes.exact.formula.laws.moments import rising
-from exact_bayes.exact.formula.terms import HALF, ONE, PI, ZERO, Term, add, call, num, whole
+from exact_bayes.exact.formula.terms import HALF, ONE, PI, ZERO, Term, add, bits, call, num, whole
 
-_MOST_TERMS, _MOST_NUMBERS = 30, 2000
+_MOST_TERMS, _MOST_BITS = 30, 16_000
+
+
+def incomplete_beta(a: Term, b: Term, x: Term) -> Term:
+    """Return the regularised incomplete beta function."""
+    return call("betainc_regularized", a, b, ZERO, x)
 
 
 def gamma_below(x: Term, shape: Term) -> Term:
@@ -28,12 +33,13 @@ def gamma_below(x: Term, shape: Term) -> Term:
 
 def beta_below(x: Term, a: Term, b: Term) -> Term:
     """Return the chance of less than x, under a Beta law."""
-    most = _MOST_NUMBERS if x.op == "num" and 0 < (whole(a) or 0) <= _MOST_NUMBERS else _MOST_TERMS
+    is_short = x.op == "num" and 0 < (whole(a) or 0) * bits(x.value) <= _MOST_BITS
+    most = _MOST_BITS // max(bits(x.value), 8) if is_short else _MOST_TERMS
     if a == ONE:
         return 1 - (1 - x) ** b
     if not 0 < (count := whole(b) or 0) <= most:
-        return call("betainc_regularized", a, b, ZERO, x)
-    if most == _MOST_TERMS and a.op == "num":
+        return incomplete_beta(a, b, x)
+    if not is_short and a.op == "num":
         terms = (x ** (a + j) / (a + j) * ((-1) ** j * comb(count - 1, j)) for j in range(count))
         scale = rising(a, count) / rising(ONE, count - 1)
         return add(*(term * scale for term in terms))

@@ -37,6 +37,8 @@ class Law:
     moment: Callable[..., Term | None] | None = None
     #: Gives the chance of no more than a point of the support.
     below: Callable[..., Term] | None = None
+    #: The same before the last point, in special functions, where a sum is too long to write out.
+    far_below: Callable[..., Term] | None = None
     #: Gives the parameters of the density that is in proportion to this one times x^order.
     weighted: Callable[..., tuple[Term, ...]] | None = None
     #: Where there are none: gives the mean of what is x up to a point, and 0 above it.

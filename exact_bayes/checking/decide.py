@@ -24,6 +24,7 @@ from exact_bayes.checking.search.points import PointEvaluator
 from exact_bayes.checking.search.simplest import simplify
 from exact_bayes.exact.errors import LimitError
 from exact_bayes.exact.formula.domain import conditions
+from exact_bayes.exact.formula.operator import OPERATORS, Regularity
 from exact_bayes.exact.formula.terms import FALSE, RATIONAL, ZERO, Term, call, conjuncts, parts, var
 from exact_bayes.exact.formula.values import Undefined
 from exact_bayes.exact.precision import LOCK
@@ -40,6 +41,12 @@ def _possible_atoms(formula: Term) -> int:
     """Return the atoms of A, as bits, if a formula is P(A) > 0. Otherwise return 0."""
     is_such = formula.op == ">" and formula.args[0].op == "P" and formula.args[1] == ZERO
     return formula.args[0].value if is_such else 0
+
+
+def _is_of_numbers(formula: Term) -> bool:
+    """Say whether a formula has one truth value in all cases."""
+    is_known = all(OPERATORS[op].regularity > Regularity.OPAQUE for op in formula.ops)
+    return is_known and not formula.free and formula.ops.isdisjoint(("P", "ball", "index"))
 
 
 class _Decision:
@@ -127,18 +134,18 @@ class _Decision:
                 break
         return None
 
-    def added_conditions(self) -> tuple[str, ...]:
+    def added_conditions(self) -> tuple[Term, ...]:
         """Return the conditions of definedness that the premises do not already ensure."""
-        added: list[str] = []
+        added: list[Term] = []
         settled: list[Term] = []
         for condition in sorted(
             self.conditions, key=lambda c: bool(c.kernels or c.op == "defined")
         ):
             usable = [p for p in self.given if set(conditions(p)) <= set(settled)]
-            implied = condition in usable
+            implied = condition in usable or _is_of_numbers(condition)  # as there is a case
             with suppress(OutOfTime, TooHard):
                 implied = implied or self.is_implied(condition, [*settled, *usable])
-            added += [str(condition)] * (not implied)
+            added += [condition] * (not implied)
             settled.append(condition)
         return tuple(dict.fromkeys(added))
 

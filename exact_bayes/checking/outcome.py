@@ -43,7 +43,8 @@ class Outcome:
 
     status: Literal["proved", "refuted", "vacuous", "undecided"]
     methods: tuple[str, ...] = ()
-    conditions: tuple[str, ...] = ()
+    #: What had to be added so that every term is defined.
+    needs: tuple[Term, ...] = ()
     point: Point | None = None
     events: Events = field(default_factory=lambda: Events(()))
     values: dict[str, sp.Expr] = field(default_factory=dict)
@@ -52,6 +53,11 @@ class Outcome:
     recoding: Recoding = field(default_factory=Recoding)
     #: What cut the search short, such as the time limit.
     stopped_by: str | None = None
+
+    @property
+    def conditions(self) -> tuple[str, ...]:
+        """The `needs`, as text."""
+        return tuple(dict.fromkeys(map(str, self.needs)))
 
     def under(self, recoding: Recoding) -> Outcome:
         """Complete the tables of a network. The model of a small one lists its atoms instead."""

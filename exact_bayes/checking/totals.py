@@ -6,8 +6,9 @@ each sum and product as one unknown, and a case of the premises shares the total
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 from exact_bayes.checking.budget import Budget
 from exact_bayes.checking.decide import decide
@@ -18,11 +19,14 @@ from exact_bayes.exact.errors import LimitError
 from exact_bayes.exact.formula.terms import (
     HALF,
     ONE,
+    ZERO,
     Term,
+    add,
     all_of,
     bind,
     call,
     conjuncts,
+    mul,
     num,
     parts,
     relation,
@@ -35,6 +39,9 @@ from exact_bayes.exact.formula.terms import (
 #: With any of these, a sum may be no plain number.
 _NO_POINTS = frozenset({"random", "expect", "density", "follows", "matrix"})
 _NOTHING_TO_SHOW = relation(ONE, "=", ONE)
+_OVER_A_SAMPLE = ("sum", "product", "forall")
+#: The last index of each run of equal members, with their value.
+_Runs = Sequence[tuple[Term, Term]]
 
 
 def _numbers(data: Mapping[Term, Term]) -> dict[str, Term]:
@@ -51,36 +58,68 @@ def without_needs(term: Term) -> Term:
     return everywhere(term, lambda part: part.args[0] if part.op == "where" else None)
 
 
-def _member(total: Term, data: Mapping[Term, Term], is_whole: bool) -> Callable[[Term], Term]:
-    """Return the member at each index of a sample with a given total.
+def _runs(total: Term, data: Mapping[Term, Term], is_whole: bool) -> _Runs:
+    """Return a sample with a given total.
 
-    They are equal, or whole and within 1 of each other. To meet a total of squares, two are moved.
+    Its members are equal, or whole and within 1 of each other. Two move for a total of squares.
     """
     numbers, own = _numbers(data), total.args[0]
     count, value = (substitute(term, numbers) for term in (total.args[2], data[total]))
     mean, size, points = value / count, whole(count), whole(value)
     if is_whole and size and points is not None:
         share, over = map(num, divmod(points, size))
-        return lambda index: call("ite", relation(index, "<=", over), share + 1, share)
+        return [(over, share + 1), (count, share)]
     squares = bind("sum", own**2, var(total.value), *total.args[1:])
     if squares not in data:
-        return lambda _: mean
+        return [(count, mean)]
     apart = ((substitute(data[squares], numbers) - value * mean) / 2) ** HALF
-    return lambda i: call("ite", relation(i, "<=", 2), mean + apart * (i * 2 - 3), mean)
+    return [(ONE, mean - apart), (num(2), mean + apart), (count, mean)]
+
+
+def _member(runs: _Runs, index: Term) -> Term:
+    (end, value), *rest = runs
+    return call("ite", relation(index, "<=", end), value, _member(rest, index)) if rest else value
+
+
+def _by_runs(binder: Term, samples: Mapping[str, _Runs]) -> Term | None:
+    """Write a sum, a product or a claim over a whole sample with one term for each run."""
+    index, body = var(binder.value), binder.args[0]
+    members = {part for part in parts(body) if part.op == "index"}
+    if len(members) != 1 or (member := members.pop()).args != (index,):
+        return None
+    runs = samples.get(member.value, [])
+    ends = [whole(end) for end, _ in runs]
+    if not runs or None in ends or binder.args[1:] != (ONE, runs[-1][0]) or ends != sorted(ends):  # type: ignore[type-var]
+        return None
+    counts = [high - low for low, high in pairwise([ZERO, *(end for end, _ in runs)])]
+    bodies = [rewrite(body, {member: value}.get) for _, value in runs]
+    if any(binder.value in each.free for each in bodies):
+        return None
+    pairs = [(each, count) for each, count in zip(bodies, counts, strict=True) if count != ZERO]
+    if binder.op == "forall":
+        return all_of(*(each for each, _ in pairs))
+    if binder.op == "sum":
+        return add(*(each * count for each, count in pairs))
+    return mul(*(each**count for each, count in pairs))
 
 
 def _at_even_samples(terms: Sequence[Term], data: Mapping[Term, Term]) -> list[Term]:
     """Return terms at samples that have the given totals."""
     wholes = {p.args[0].value for p in parts(call("tuple", *terms)) if p.op == "integer"}
-    members = {
-        total.args[0].value: _member(total, data, total.args[0].value in wholes)
-        for total in data
-        if total.op == "sum" and total.args[0].op == "index"
-    }
+    samples: dict[str, _Runs] = {}
+    for total in (side for side in data if side.op == "sum"):
+        body = total.args[0]
+        if body.op == "index":
+            samples[body.value] = _runs(total, data, body.value in wholes)
+        elif body.op == "pow" and body.args[0].op == "index" and body == body.args[0] ** 2:
+            count, mean = _runs(total, data, False)[-1]
+            samples.setdefault(body.args[0].value, [(count, mean**HALF)])
 
     def rule(part: Term) -> Term | None:
-        is_given = part.op == "index" and part.value in members
-        return members[part.value](part.args[0]) if is_given else None
+        if part.op in _OVER_A_SAMPLE:
+            return _by_runs(part, samples)
+        is_given = part.op == "index" and part.value in samples
+        return _member(samples[part.value], part.args[0]) if is_given else None
 
     return [rewrite(substitute(term, _numbers(data)), rule) for term in terms]
 
@@ -106,7 +145,7 @@ def proved_by_totals(problem: Problem, budget: Budget) -> Outcome | None:
     unknowns: dict[Term, Term] = {}
 
     def hidden(part: Term) -> Term | None:
-        is_total = part.op in ("sum", "product", "forall") and "index" in part.ops
+        is_total = part.op in _OVER_A_SAMPLE and "index" in part.ops
         if not is_total or part.free - everything.free:
             return None
         unknown = unknowns.setdefault(part, var(f"`total{len(unknowns)}"))
@@ -127,4 +166,4 @@ def proved_by_totals(problem: Problem, budget: Budget) -> Outcome | None:
         return None
     proof = decide(Problem(premises, assumed, goal, needs_case=False), min(budget.left / 3, 1))
     case = proof.status == "proved" and case_of(problem.premises, problem.assumed, data, budget)
-    return replace(proof, conditions=case.conditions) if case else None
+    return replace(proof, needs=case.needs) if case else None

@@ -227,6 +227,47 @@ class CertifiedConstant(_Enclosed, SelfEnclosing, sp.Expr):
         return rf"\left({printer._print(self.args[0])}\right)"
 
 
+class Unworked(_Enclosed, SelfEnclosing, AtomicExpr):
+    """A positive function of rationals, such as gamma(10^6), that SymPy must never write out."""
+
+    __slots__ = ("_call",)
+    is_number = is_commutative = is_positive = True
+
+    def __new__(cls, function: type[sp.Expr], *numbers: sp.Expr) -> Unworked:
+        number = AtomicExpr.__new__(cls)
+        options = {} if function is sp.betainc_regularized else {"evaluate": False}
+        number._call = function(*numbers, **options)
+        return number
+
+    def __reduce_ex__(self, protocol: object) -> tuple[type, tuple[object, ...]]:
+        return Unworked, (self._call.func, *self._call.args)
+
+    def _hashable_content(self) -> tuple[object, ...]:
+        return (self._call,)
+
+    def _enclose(self, bits: int) -> arb:
+        return ball(self._call)
+
+    def _unfolded(self) -> sp.Expr:
+        return self
+
+    @property
+    def precedence(self) -> int:
+        return precedence(self._call)
+
+    def _sympystr(self, printer: Any) -> str:
+        return printer._print(self._call)
+
+    def _pythoncode(self, printer: Any) -> str:
+        return f"({printer._print(self._call)})"
+
+    _mpmathcode = _numpycode = _pythoncode  # for lambdify
+
+    def _latex(self, printer: Any) -> str:
+        text = printer._print(self._call)
+        return rf"\left({text}\right)" if self._call.is_Pow else text
+
+
 def dependable(value: sp.Expr) -> sp.Expr:
     """Return `value`, in a form on which `float`, `sympy.N` and printing are right and quick.
 

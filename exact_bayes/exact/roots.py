@@ -112,13 +112,15 @@ class Ordered:
 
 
 @dataclass(frozen=True)
-class _Bracketed(Ordered):
-    """The root of `function` between two rationals at which it has opposite signs."""
+class Bracketed(Ordered):
+    """The one root of a function between two rationals at which it has opposite signs."""
 
-    function: sp.Expr
-    unknown: sp.Symbol
     low: sp.Rational
     high: sp.Rational
+
+    def at(self, x: arb) -> arb:
+        """Return the function's value."""
+        raise NotImplementedError
 
     def enclose(self, quantity: object, bits: int) -> arb:
         return self._within(-(-bits // 128) * 128)
@@ -129,12 +131,19 @@ class _Bracketed(Ordered):
             with working((bits + 64) << attempt):
                 low, high = ball(self.low), ball(self.high)
                 tolerance = abs(low).max(abs(high)) / arb(2) ** ((bits + 8) << attempt)
-                root = narrow(
-                    lambda x: ball(self.function, {self.unknown: x}), low, high, tolerance
-                )
+                root = narrow(self.at, low, high, tolerance)
             if root.rel_accuracy_bits() >= bits:
                 break
         return root
+
+
+@dataclass(frozen=True)
+class _OfFormula(Bracketed):
+    function: sp.Expr
+    unknown: sp.Symbol
+
+    def at(self, x: arb) -> arb:
+        return ball(self.function, {self.unknown: x})
 
     def describe(self, quantity: object) -> tuple[sp.Expr, tuple[sp.Eq, ...]]:
         return self.unknown, (sp.Eq(self.function, 0, evaluate=False),)
@@ -170,4 +179,4 @@ def root_between(
     """
     if sign(low) <= 0 <= sign(high) and _vanishes_at_0(function, unknown):
         return sp.S.Zero
-    return ImplicitNumber(_Bracketed(function, unknown, low, high), 0)
+    return ImplicitNumber(_OfFormula(low, high, function, unknown), 0)

@@ -17,16 +17,14 @@ from tests.checking.laws import SCIPY, spelt
 T = -0.2
 #: What has no closed form, or no value, at the parameters of the table.
 _MOMENTS = {"E(X)", "Var(2 X + 1)", "E(X^3)", "sd(X)", "skewness(X)", "kurtosis(X)", "E(X | X > x)"}
-_QUANTILES = {"median(X)", "quantile(X, 0.9)"}
 _LACKING = {
     "Cauchy": {*_MOMENTS, "M_X(t)"},
-    "StudentT": {"E(X^3)", "skewness(X)", "kurtosis(X)", "M_X(t)", "quantile(X, 0.9)"},
-    "InverseGamma": {"kurtosis(X)", "M_X(t)", *_QUANTILES},
+    "StudentT": {"E(X^3)", "skewness(X)", "kurtosis(X)", "M_X(t)"},
+    "InverseGamma": {"kurtosis(X)", "M_X(t)"},
     "Pareto": {"kurtosis(X)"},
-    "FDistribution": {"M_X(t)", "H(X)", "E(X | X > x)", *_QUANTILES},
+    "FDistribution": {"M_X(t)", "H(X)", "E(X | X > x)"},
     "Gumbel": {"E(X | X > x)"},
     **{name: {"M_X(t)"} for name in ("LogNormal", "Weibull")},
-    **dict.fromkeys(("Beta", "Gamma", "ChiSquared"), _QUANTILES),
     **{name: {"H(X)"} for name in ("Poisson", "NegativeBinomial")},
 }
 
@@ -222,6 +220,8 @@ def test_a_law_whose_parameters_have_no_agreed_order_needs_keywords():
         ("integral(t^(a - 1) exp(-t), t, 0, x) = lowergamma(a, x)", ["a > 0", "x > 0"], "proved"),
         ("lowergamma(2, x) = 1 - (1 + x) exp(-x)", "x > 0", "proved"),
         ("quantile(X, 0.975) ≈ 1.96", "X ~ N(0, 1)", "proved"),
+        ("quantile(X, 0.95) ≈ 3.841", "X ~ ChiSquared(1)", "proved"),
+        ("quantile(X, 0.975) ≈ 2.288", "X ~ StudentT(10)", "refuted"),
     ],
 )
 def test_claims(claim, given, status):

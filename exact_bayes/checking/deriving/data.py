@@ -17,6 +17,7 @@ from exact_bayes.exact.formula.terms import (
     rebuilt,
     relation,
     var,
+    where,
     whole,
 )
 
@@ -63,12 +64,11 @@ def generalise(question: Question) -> dict[Term, Term]:
 
 
 def conditions_at(
-    question: Question, general: Question, value: Term, data: Mapping[Term, Term], budget: Budget
+    question: Question, general: Question, data: Mapping[Term, Term], budget: Budget
 ) -> tuple[str, ...] | None:
     """Return the conditions of a general value at the data, or None if it may not hold there.
 
     The data must be possible, and must meet all that the proof relied on.
     """
-    assumed = [general.lowered, general.session.lowering(value)]
-    case = case_of([*question.known, *general.known], assumed, data, budget)
+    case = case_of([*question.known, *general.known], [where(ONE, *general.needs)], data, budget)
     return case.conditions if case else None

@@ -9,124 +9,47 @@ from typing import Any
 
 import sympy as sp
 
-from exact_bayes.checking.budget import Budget, OutOfTime, TooHard
+from exact_bayes.checking.budget import Budget, TooHard
 from exact_bayes.checking.claims import Assertions, as_list
 from exact_bayes.checking.derivation import check_derivation
 from exact_bayes.checking.deriving import steps, vectors
 from exact_bayes.checking.deriving.bounds import End, ends_of
-from exact_bayes.checking.deriving.data import conditions_at, generalise, has_bulky_data
-from exact_bayes.checking.deriving.direct import Found, outright
-from exact_bayes.checking.deriving.forms import closed_forms, laws_of
+from exact_bayes.checking.deriving.direct import Found
 from exact_bayes.checking.deriving.plain import expression
 from exact_bayes.checking.deriving.question import Question, unspoken_constants
 from exact_bayes.checking.deriving.result import Derived
 from exact_bayes.checking.deriving.shorthand import read_short
 from exact_bayes.checking.deriving.stated import from_stated_law
-from exact_bayes.checking.deriving.system import Unknowns
 from exact_bayes.checking.deriving.tables import chance_from_tables
-from exact_bayes.checking.language.densities import formula_of
-from exact_bayes.checking.language.distributions import data_in, with_entries
+from exact_bayes.checking.deriving.values import (
+    Asked,
+    proved_value,
+    subjects_of,
+    value_by_any_route,
+    value_by_posterior,
+    with_stated_data,
+)
+from exact_bayes.checking.language.distributions import with_entries
 from exact_bayes.checking.language.hierarchy import Hierarchy
 from exact_bayes.checking.language.lowering import Lowering
 from exact_bayes.checking.language.preparing import prepare
-from exact_bayes.checking.language.shares import UnlistedDirichlet
 from exact_bayes.checking.session import DEFAULT_SECONDS, read_seconds
-from exact_bayes.checking.totals import with_data, without_needs
 from exact_bayes.checking.verdict import verdict_of
-from exact_bayes.exact.errors import InputError, LimitError
+from exact_bayes.exact.errors import InputError
 from exact_bayes.exact.formula.laws.joint import JOINT_LAWS
 from exact_bayes.exact.formula.laws.table import LAWS, law_spelt
 from exact_bayes.exact.formula.operator import Sort
 from exact_bayes.exact.formula.reading.keywords import usage
-from exact_bayes.exact.formula.symbolic import NoExpression, from_sympy
-from exact_bayes.exact.formula.terms import Term, add, call, parts, relation, rewrite, var
+from exact_bayes.exact.formula.symbolic import from_sympy
+from exact_bayes.exact.formula.terms import Term, call, parts, relation, var
 from exact_bayes.exact.implicit import dependable
-from exact_bayes.exact.precision import from_fmpq
-
-#: A target, its premises and the time limit.
-_Asked = tuple[Any, Sequence[Any], float]
 
 
 def _text(source: Any) -> str:
     return " ".join(source.split()) if isinstance(source, str) else str(from_sympy(source))
 
 
-def _subjects(question: Question) -> list[str]:
-    """Return the variables of the density that is asked for, or the entries of its vector."""
-    slots = question.target.args[0].args if question.target.op == "density" else ()
-    if not slots or any(slot.args[0].op != "var" for slot in slots):
-        return []
-    if slots[1:]:
-        return [slot.args[0].value for slot in slots]
-    name, free = slots[0].args[0].value, question.lowered.free
-    entries = [other for other in free if other.removeprefix(name).isdecimal()]
-    return [name] if name in free or not entries else sorted(entries, key=lambda n: (len(n), n))
-
-
-def _of_shares(question: Question) -> Term | None:
-    """Return the law of the density that is asked for, if that is an unlisted Dirichlet one."""
-    target, premises = question.target, question.session.premises
-    model = UnlistedDirichlet.of([*premises, target], len(premises))
-    if not model or target.op != "density" or "density" in question.lowered.ops:
-        return None
-    return Term("law", (add(*map(var, model.parameters(target.args[1]))),), "Dirichlet")
-
-
-def _proposals(question: Question, system: Unknowns) -> Iterator[tuple[sp.Expr, Term | None]]:
-    """Yield closed forms of a target, each with its law if it has one."""
-    if law := _of_shares(question):
-        yield expression(question.lowered), law
-    elif names := _subjects(question):
-        for law in laws_of(system, question.lowered, names):
-            point = call("tuple", *map(var, names))
-            formula = (
-                JOINT_LAWS[law.value].density(None, point, *law.args)
-                if names[1:]
-                else LAWS[law.value].density(*point.args, *law.args)
-            )
-            yield from [(expression(rewrite(formula, formula_of)), law)] if formula else []
-    yield from ((form, None) for form in closed_forms(system, question.lowered))
-
-
-def _is_trivial(question: Question, system: Unknowns) -> bool:
-    """Say whether a target is only itself, in names that the premises bound."""
-    target = question.target
-    is_plain = target == question.lowered and not target.ops & {"sum", "product", "P"}
-    is_bounded = any(premise.free & target.free for premise in question.known)
-    return is_plain and is_bounded and system.ring.term(system.target).free >= target.free
-
-
-def _value(question: Question, budget: Budget) -> Found | None:
-    """Return a value that is proved."""
-    with suppress(TooHard, OutOfTime, NoExpression):
-        if (number := question.evaluated(budget)) is not None:
-            return from_fmpq(number), None, ()
-        if question.session.has_laws and (found := outright(question, budget)) is not None:
-            return found, None, ()
-        system = question.system(Budget(budget.left / 3))
-        if system.unknowns(system.target) or _is_trivial(question, system):
-            return None
-        for value, law in _proposals(question, system):
-            claim = relation(question.target, "=", from_sympy(value))
-            if (outcome := question.decide(claim, budget.left / 2)).status == "proved":
-                return value, law, outcome.conditions
-    return None
-
-
-def _value_at_data(question: Question, asked: _Asked, budget: Budget) -> Found | None:
-    """Prove a value with symbols for the data, and then put the data in."""
-    data = generalise(general := Question(*asked))
-    if not data or not (found := _value(general, budget)):
-        return None
-    with suppress(LimitError):
-        value, law = from_sympy(found[0]), found[1] and with_data(without_needs(found[1]), data)
-        if (needs := conditions_at(question, general, value, data, budget)) is not None:
-            value = with_data(value, data)
-            return expression(value, is_brief=bool(value.free)), law, needs
-    return None
-
-
-def _of_vectors(question: Question, asked: _Asked) -> Derived | None:
+def _of_vectors(question: Question, asked: Asked) -> Derived | None:
     """Return the mean, the covariance or the density of a normal vector, if it is proved."""
     target, premises, seconds = asked
     if not (form := vectors.closed_form(question)):
@@ -146,7 +69,7 @@ def _middle(question: Question, seconds: float) -> Iterator[Term]:
 
     def value_of(chance: Term) -> Term:
         question.aim_at(chance)
-        if (found := _value(question, Budget(seconds))) is None:
+        if (found := proved_value(question, Budget(seconds))) is None:
             raise TooHard
         return from_sympy(found[0])
 
@@ -161,10 +84,10 @@ def _middle(question: Question, seconds: float) -> Iterator[Term]:
             yield steps.with_betas(written)
 
 
-def _derivation(asked: _Asked, value: sp.Expr, law: Term | None = None) -> str | None:
+def _derivation(asked: Asked, value: sp.Expr, law: Term | None = None) -> str | None:
     """Return the steps to a value, by way of its law if it has one."""
     (target, given, seconds), question = asked, Question(*asked)
-    points = _subjects(question) if law and law.value in LAWS else []
+    points = subjects_of(question) if law and law.value in LAWS else []
     ends = [*(call("pdf", var(point), law) for point in points if law), value]
     middle = map(str, _middle(question, seconds))
     # A value with a number too long to be written ends at the line before, which names its law.
@@ -207,7 +130,7 @@ def _hints(question: Question) -> Iterable[str]:
             yield "the laws do not fix the joint one; say what is independent, as in z ⊥ y | theta"
 
 
-def _result(asked: _Asked, found: Found, constants: Sequence[str] = ()) -> Derived:
+def _result(asked: Asked, found: Found, constants: Sequence[str] = ()) -> Derived:
     value, law, needs = found
     notes = (f"taken as constant: {', '.join(constants)}",) if constants else ()
     chain = partial(_derivation, asked, value, law)
@@ -216,7 +139,7 @@ def _result(asked: _Asked, found: Found, constants: Sequence[str] = ()) -> Deriv
     return Derived(_text(asked[0]), value, needs, notes=notes, _steps=chain, _law=law)
 
 
-def _at_once(asked: _Asked) -> Derived | None:
+def _at_once(asked: Asked) -> Derived | None:
     """Return a value from one law or from whole tables, if they are spelt in the plainest way."""
     target, premises, seconds = asked
     if not (terms := read_short(target, premises)):
@@ -262,15 +185,13 @@ def derive(
     session = question.session
     if found := from_stated_law(question.target, session.premises, session.declared, seconds):
         return _result(asked, found, question.constants)
+    if "quantile" in question.target.ops and (found := value_by_posterior(question, asked, budget)):
+        return _result(asked, found, question.constants)
     if "matrix" in question.lowered.ops and (derived := _of_vectors(question, asked)):
         return derived
     if question.lowered.sort is Sort.MATRIX:
         raise InputError("The target is a vector or a matrix. Ask for a number, such as a trace.")
-    routes = [partial(_value, question, budget)]
-    if question.session.has_laws:
-        at_data = partial(_value_at_data, question, asked, budget)
-        routes.insert(0 if has_bulky_data(question) else 1, at_data)
-    found, ends = next(filter(None, (route() for route in routes)), None), list[End]()
+    found, ends = value_by_any_route(question, asked, budget), list[End]()
     if found is None:
         if (
             question.decide(relation(question.target, "=", question.target), budget.left / 4).status
@@ -282,7 +203,8 @@ def derive(
         low, high = (expression(end.value) for end in ends)
         if low == high:
             outcome = question.decide(relation(question.target, "=", ends[0].value), seconds)
-            found = (low, None, outcome.conditions) if outcome.status == "proved" else None
+            if outcome.status == "proved":
+                found = with_stated_data(question, (low, None, outcome.conditions))
     if found is None:
         models = [verdict_of("", e.model).counterexample if e.model else None for e in ends]
         return Derived(
@@ -296,8 +218,4 @@ def derive(
                 _bounding, target, premises, [End(e.value, False) for e in ends], seconds
             ),
         )
-    value, law, needs = found
-    data = data_in(question.known) if question.session.has_laws else {}
-    if {str(symbol) for symbol in value.free_symbols} & {name.value for name in data}:
-        value, law = expression(with_data(from_sympy(value), data)), law and with_data(law, data)
-    return _result(asked, (value, law, needs), question.constants)
+    return _result(asked, found, question.constants)

@@ -6,13 +6,15 @@ import sympy as sp
 
 from exact_bayes.exact.formula.assembly import ASSEMBLERS
 from exact_bayes.exact.formula.operator import stem_of
+from exact_bayes.exact.formula.safe_sympy import digits_in
 from exact_bayes.exact.formula.symbolic import Converter
 from exact_bayes.exact.formula.terms import Term, body_at, family_of, indices_of, parts, var
-from exact_bayes.exact.implicit import CertifiedConstant
+from exact_bayes.exact.implicit import CertifiedConstant, Unworked
 from exact_bayes.exact.precision import from_fmpq
 
-_LARGEST_GAMMA, _LARGE_SHAPE = 30, 100
+_LARGEST_GAMMA, _LARGE_SHAPE, _MOST_DIGITS = 30, 100, 100
 _INCOMPLETE = frozenset({"betainc_regularized", "lowergamma", "uppergamma"})
+_LONG = _INCOMPLETE | {"gamma", "rgamma", "pow"}
 
 
 def _symbol(name: str) -> sp.Symbol:
@@ -45,24 +47,52 @@ class Plain(Converter):
         return super()._expression(term)
 
 
-def _is_steep(term: Term) -> bool:
-    """Say whether a term is an incomplete function of numbers, whose tails may be very small."""
-    is_constant = term.op in _INCOMPLETE and all(arg.op == "num" for arg in term.args)
-    return is_constant and any(a.value > _LARGE_SHAPE for a in term.args[: len(term.args) // 2])
+def _gamma(shape: sp.Expr) -> sp.Expr:
+    return Unworked(sp.gamma, shape) if shape > _LARGE_SHAPE else sp.gamma(shape, evaluate=False)
 
 
-def _by_smaller_tail(term: Term) -> sp.Expr:
-    """Write a steep term so that nothing cancels, and keep it from SymPy's series, which fail."""
-    shape, *others, x = (from_fmpq(arg.value) for arg in term.args)
+def _is_steep(shape: sp.Expr, *rest: sp.Expr) -> bool:
+    """Say whether an incomplete function has a large shape, and is taken inside its range."""
+    if rest[1:]:
+        return max(shape, rest[0]) > _LARGE_SHAPE and 0 == rest[1] < rest[2] < 1
+    return shape > _LARGE_SHAPE and rest[0] > 0
+
+
+def _by_smaller_tail(op: str, shape: sp.Expr, *rest: sp.Expr) -> sp.Expr:
+    """Write an incomplete function so that nothing cancels, away from SymPy's series."""
+    *others, x = rest
     if not others:
-        whole = CertifiedConstant(sp.gamma(shape, evaluate=False))
         kind = sp.lowergamma if x < shape else sp.uppergamma
-        tail = CertifiedConstant(kind(shape, x, evaluate=False))
-        return tail if kind.__name__ == term.op else whole * (1 - tail / whole)
+        tail, whole = Unworked(kind, shape, x), _gamma(shape)
+        return tail if kind.__name__ == op else whole * (1 - tail / whole)
     other, low = others
-    if low == 0 and x > shape / (shape + other):
-        return 1 - CertifiedConstant(sp.betainc_regularized(other, shape, 0, 1 - x))
-    return CertifiedConstant(sp.betainc_regularized(shape, other, low, x))
+    if x > shape / (shape + other):
+        return 1 - Unworked(sp.betainc_regularized, other, shape, low, 1 - x)
+    return Unworked(sp.betainc_regularized, shape, other, low, x)
+
+
+class _Brief(Plain):
+    """Long powers and gamma values stay as they are, and so do tails at large shapes."""
+
+    has_tails = False
+
+    def _expression(self, term: Term) -> sp.Expr:
+        op = term.op
+        args = list(map(self, term.args)) if op in _LONG and not term.free else []
+        if not args or not all(arg.is_Rational for arg in args):
+            return super()._expression(term)
+        if op in ("gamma", "rgamma") and args[0] > _LARGEST_GAMMA:
+            return _gamma(args[0]) if op == "gamma" else 1 / _gamma(args[0])
+        if op == "pow" and args[0] > 0 and digits_in(args[0]) * abs(args[1]) > _MOST_DIGITS:
+            return Unworked(sp.Pow, *args)
+        if op in _INCOMPLETE and _is_steep(*args):
+            self.has_tails = True
+            return _by_smaller_tail(op, *args)
+        return super()._expression(term)
+
+
+def _is_tail(term: Term) -> bool:
+    return term.op in _INCOMPLETE and not term.free
 
 
 def expression(term: Term, is_brief: bool = False) -> sp.Expr:
@@ -71,12 +101,7 @@ def expression(term: Term, is_brief: bool = False) -> sp.Expr:
         return from_fmpq(term.value)
     if term.op == "var" and not family_of(term):
         return _symbol(term.value)
-    converter = Plain()
-    steep = [] if term.ops.isdisjoint(_INCOMPLETE) else list(filter(_is_steep, parts(term)))
-    for part in parts(term) if is_brief or steep else ():
-        if part.op == "gamma" and part.args[0].op == "num" and part.args[0].value > _LARGEST_GAMMA:
-            brief = sp.gamma(converter(part.args[0]), evaluate=False)
-            converter.known[part] = CertifiedConstant(brief) if steep else brief
-    converter.known.update((part, _by_smaller_tail(part)) for part in steep)
-    value = converter(term)
-    return CertifiedConstant(value) if steep and not term.free else value
+    if not is_brief and (term.ops.isdisjoint(_INCOMPLETE) or not any(map(_is_tail, parts(term)))):
+        return Plain()(term)
+    value = (converter := _Brief())(term)
+    return CertifiedConstant(value) if converter.has_tails and not term.free else value

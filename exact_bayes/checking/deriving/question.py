@@ -58,6 +58,8 @@ class Question:
         #: The names in its moments that are taken as constants, though nothing says so.
         self.constants = unspoken_constants(term, session.premises, session.declared)
         session.declared |= {name: {"constant"} for name in self.constants}
+        #: What the last proof relied on, beside the premises.
+        self.needs: tuple[Term, ...] = ()
         self.aim_at(term)
 
     def aim_at(self, target: Term) -> None:
@@ -115,4 +117,6 @@ class Question:
         """Decide a claim about the target."""
         self.session.seconds = max(seconds, 0.05)
         (prepared,) = self.session.prepared(claim)
-        return self.session.decide(prepared, [prepared])
+        outcome = self.session.decide(prepared, [prepared])
+        self.needs = outcome.needs
+        return outcome

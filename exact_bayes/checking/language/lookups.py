@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-from bisect import bisect_left
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import NamedTuple
 
-from exact_bayes.checking.budget import Budget, OutOfTime, TooHard
+from exact_bayes.checking.budget import Budget, TooHard
 from exact_bayes.checking.language.calculus import coefficients, expand
-from exact_bayes.checking.language.evaluate import Evaluator, Point
 from exact_bayes.checking.language.notation import everywhere, letter_of
-from exact_bayes.checking.language.order import NO_ORDER, Order
+from exact_bayes.checking.language.order import NO_ORDER, Order, has_case
+from exact_bayes.checking.language.quantiles import least_reaching, point_reaching
 from exact_bayes.checking.language.regions import Restriction, plainer, range_of
 from exact_bayes.exact.formula.domain import conditions
 from exact_bayes.exact.formula.laws.law import Law
@@ -37,11 +35,10 @@ from exact_bayes.exact.formula.terms import (
     where,
     whole,
 )
-from exact_bayes.exact.precision import working
 
 #: A sum is written out if it has so few terms, or if they are numbers with so few bits in all.
 _MOST_FORMULAS, _MOST_BITS, _LONGEST_TERM = 30, 30_000_000, 200_000
-_BITS, _SECONDS, _HIGHEST_MOMENT = 128, 2, 60
+_HIGHEST_MOMENT = 60
 KINKED, _MOST_KINKS = frozenset({"abs", "max", "min"}), 3
 _EVENTS = frozenset({*RELATIONS, "or"})
 ASKED = frozenset({"expect", "variance", "density", "entropy", "quantile"})
@@ -241,44 +238,26 @@ class Lookup(NamedTuple):
         chances = (self.law.density(value, *self.parameters) for value in values)
         return add(*(-chance * call("log", chance) for chance in chances))
 
-    def _counted(self, level: Term, is_median: bool) -> Term:
-        """Return the least whole number whose distribution function reaches a level."""
-        first, last = map(whole, self.law.support(*self.parameters))
-        if first is None or level.op != "num" or any(p.op != "num" for p in self.parameters):
-            raise TooHard
-        evaluator = Evaluator(Point(), Budget(_SECONDS))
-
-        def reaches(value: int) -> bool:
-            evaluator.budget.tick()
-            if last is not None and value >= last:
-                return True
-            gap = evaluator.value(self._up_to(num(value))) - level.value
-            if not (gap > 0 or gap < 0 or (gap == 0 and not is_median)):
-                raise TooHard
-            return not gap < 0
-
-        with working(_BITS), suppress(OutOfTime):
-            step = 1
-            while not reaches(first + step - 1):
-                step *= 2
-            values = range(first + step // 2, first + step)
-            return num(values[bisect_left(values, True, key=reaches)])
-        raise TooHard
-
     def _up_to(self, value: Term) -> Term:
-        if self.law.far_below:
-            return self.law.far_below(value, *self.parameters)
+        if form := self.law.far_below or self.law.below:
+            return form(value, *self.parameters)
         return self._within(ONE, self.law.support(*self.parameters)[0], value)
 
     def quantile(self, level: Term, is_median: bool = False) -> Term:
         """Return the least point with at least some chance at or below it."""
         if level.op == "num" and not 0 < level.value < 1:
             raise TooHard
-        if self.law.discrete:
-            return self._counted(level, is_median)
-        value = _need(self.law.quantile and self.law.quantile(level, *self.parameters))
-        inside = [relation(ZERO, "<", level), relation(level, "<", ONE)] * (level.op != "num")
-        return where(value, *inside)
+        if value := self.law.quantile and self.law.quantile(level, *self.parameters):
+            inside = [relation(ZERO, "<", level), relation(level, "<", ONE)] * (level.op != "num")
+            return where(value, *inside)
+        if any(term.op != "num" for term in (level, *self.parameters)):
+            raise TooHard
+        if not has_case(self.law.needs(*self.parameters), Budget(1)):
+            raise TooHard
+        low, high = self.law.support(*self.parameters)
+        if not self.law.discrete:
+            return point_reaching(self._up_to, (low, high), level.value)
+        return least_reaching(self._up_to, int(low.value), whole(high), level.value, is_median)
 
     def _events(self, formulas: Sequence[Term]) -> list[Term]:
         events = [event for formula in formulas for event in conjuncts(formula)]

@@ -105,9 +105,9 @@ def _refuse_quantiles(terms: Sequence[Term]) -> None:
     found = (part for term in terms if "quantile" in term.ops for part in parts(term))
     if quantile := next((part for part in found if part.op == "quantile"), None):
         raise InputError(
-            f"{quantile} has no closed form here. It needs one variable with a stated law, and a "
-            "chance strictly between 0 and 1. For a posterior, derive its law and state that. "
-            "Where two medians tie, ask for quantile(X, 1/2)."
+            f"{quantile} has no closed form here. It needs a chance strictly between 0 and 1, and "
+            "one variable with a stated law or, in derive, a named posterior. Most laws need valid "
+            "numbers as parameters. Where two medians tie, ask for quantile(X, 1/2)."
         )
 
 

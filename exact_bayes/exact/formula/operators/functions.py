@@ -224,6 +224,7 @@ _derived(
     definition=lambda u: call(
         "ite", relation(u, ">"), ONE, call("ite", relation(u, "<"), -ONE, ZERO)
     ),
+    on_balls=lambda u: arb(u).sgn(),
     in_sympy=safely.sign_of,
 )
 _derived("ceiling", "ceil", regularity=COMPUTABLE, definition=lambda u: -call("floor", -u))

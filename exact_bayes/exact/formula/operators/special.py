@@ -58,6 +58,7 @@ _special(
     counts=(2,),
     domain=lambda term: [relation(term.args[0], ">"), relation(term.args[1], ">=")],
     definition=lambda shape, x: call("gamma", shape) - call("uppergamma", shape, x),
+    on_balls=partial(_on_balls, sp.lowergamma),
     in_sympy=partial(sp.lowergamma, evaluate=False),
 )
 #: The chance, under the Beta law of its first two arguments, of lying between the others.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -35,6 +36,7 @@ from exact_bayes.exact.precision import LOCK
 
 _DISPLAYS_IN_AN_EXAMPLE = 3
 _MOST_DOUBTS = 4
+_MEMBER = re.compile(r"[A-Za-z]+(?=[_\d\[])")
 _IDENTITY = re.compile(r"I(?:_?\w)?")
 
 
@@ -60,6 +62,9 @@ def _with_dependence(term: Term, scope: DocumentScope, facts: Facts) -> Term:
     if term.op not in ("diff", "integral", "integral_over"):
         return term
     (body, *rest), name = term.args, stem_of(term.value)
+    member = _MEMBER.match(str(rest[0])) if term.op == "diff" else None
+    if member and f"{member[0]}bar" in body.free:  # the mean moves with each member
+        return Term("apply", (body_at(term, rest[0]), *rest), "`d")
     if term.op == "diff" and (family := family_of(rest[0])):
         defined = (rules[0].right for part, rules in facts.rules_in(body) if part.op in NAMES)
         if any(
@@ -83,9 +88,35 @@ def _with_dependence(term: Term, scope: DocumentScope, facts: Facts) -> Term:
     return Term(term.op, (body, *rest), term.value)
 
 
+def _is_remainder(term: Term) -> bool:
+    """Say whether a term is such as o(h) or O(1/n). O(H) is odds."""
+    is_called = term.op == "apply" and term.value in ("o", "O", "cal(O)", "o_p", "O_p")
+    return is_called and all(name.islower() for name in term.free)
+
+
+def _with_remainders_apart(side: Term) -> Term:
+    """Give each o(h) of a side a name of its own, since two of them need not be equal."""
+    seen = Counter[Term]()
+
+    def walk(term: Term) -> Term:
+        if _is_remainder(term):
+            seen[term] += 1
+            return Term("apply", term.args, term.value + "'" * (seen[term] - 1))
+        return rebuilt(term, tuple(map(walk, term.args))) if "apply" in term.ops else term
+
+    return walk(side) if "apply" in side.ops and any(map(_is_remainder, parts(side))) else side
+
+
+def _cancels_remainders(claim: Claim, proof: Finding) -> bool:
+    """Say whether the o(h) of earlier lines leave no trace in a step."""
+    used, own = ([fact.formula for fact in proof.facts], [claim.left, claim.right])
+    had, has = (any(map(_is_remainder, parts(call("tuple", *terms)))) for terms in (used, own))
+    return had and not has
+
+
 def read_side(scope: DocumentScope, tree: Node, facts: Facts) -> Term:
     """Return the term of one side."""
-    return _with_dependence(scope.term(tree), scope, facts)
+    return _with_dependence(_with_remainders_apart(scope.term(tree)), scope, facts)
 
 
 def _slack(*trees: Node) -> float:
@@ -195,6 +226,8 @@ class Link:
         found, obstacles = prove(claim, context, budget)
         found = found or self._rounded(claim, context, budget)
         if found and found.status == "proved":
+            if _cancels_remainders(claim, found):
+                return Finding("undecided", "it holds only if two remainders are equal")
             unsettled = [doubt for doubt, advice in doubts.items() if advice]
             for other in self._others(scope, context, unsettled)[:1]:
                 if not prove(other, context, budget)[0]:

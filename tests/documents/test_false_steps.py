@@ -150,3 +150,34 @@ def test_a_derivative_with_respect_to_a_name_is_no_premise():
 )
 def test_a_guess_raises_no_alarm(before, step):
     assert status(before, step) != "refuted"
+
+
+@pytest.mark.parametrize(
+    ("before", "step"),
+    [
+        ("", "a h + o(h) - o(h) = a h"),
+        ("", r"a + \mathcal{O}(1/n) - \mathcal{O}(1/n) = a"),
+        (r"Let $$u = a h + o(h), \quad v = a h + o(h).$$", "u - v + a = a"),
+        ("", r"2 \frac{\partial}{\partial x_1} (x_1 \bar{x}) = 2 \bar{x}"),
+        ("", r"2 \frac{\partial}{\partial x_i} (x_i \bar{x}) = 2 \bar{x}"),
+    ],
+)
+def test_remainders_are_not_alike_and_a_mean_moves_with_its_members(before, step):
+    assert status(before, step) == "undecided"
+
+
+@pytest.mark.parametrize(
+    ("step", "expected"),
+    [
+        ("a (h + 1) + o(h) = a h + a + o(h)", "proved"),
+        (r"\frac{O(H)}{1 + O(H)} = 1 - \frac{1}{1 + O(H)}", "proved"),
+        ("x^5 x^5 = x^10", "proved"),
+        ("x^5 x^5 = x^11", "refuted"),
+        ("x (x + 2x) = x^23", "undecided"),
+        ("x (x + 2x) = x^{23}", "refuted"),
+        ("-a a = {-a}^2", "unread"),
+        ("a b b = {ab}^2", "unread"),
+    ],
+)
+def test_a_step_that_holds_as_it_prints_is_not_refuted(step, expected):
+    assert status("", step) == expected

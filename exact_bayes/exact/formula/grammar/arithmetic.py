@@ -104,8 +104,8 @@ class Arithmetic(Calls):
         return self.node("neg", (sign, self._seen(operand))) if sign.type == "MINUS" else operand
 
     def _seen(self, node: Node) -> Node:
-        """Refuse a sum that only the braces of LaTeX hold together, since they do not print."""
-        if (node.kind, node.value) == ("add", "unseen"):
+        """Refuse a term that only the braces of LaTeX hold together, since they do not print."""
+        if node.kind in ("add", "neg", "mul") and node.value == "unseen":
             raise self.error(node, _UNSEEN)
         return node
 
@@ -277,9 +277,14 @@ class Arithmetic(Calls):
         inner = self.inside(contents, self.statement, self.frame.events)
         if inner.value == "," and not any(item.kind in _STATEMENTS for item in inner.children):
             return replace(self.closed(inner, opener), kind="set", value="")
-        if inner.kind == "add" and not inner.bracketed:
+        if not inner.bracketed and (inner.kind == "add" or self._is_raised_in_part(inner)):
             inner = replace(inner, value="unseen")
         return replace(self.closed(inner, opener), bracketed=inner.bracketed or not inner.name)
+
+    def _is_raised_in_part(self, group: Node) -> bool:
+        """Say whether a power follows, which in print would seem to be of the last letter alone."""
+        is_run = group.kind == "mul" and not group.children[-1].bracketed
+        return self.printed and self.peek().type == "POWER" and (is_run or group.kind == "neg")
 
     def bracket(self, events: bool = False) -> Node:
         opener, contents, closer = self.enclosed()

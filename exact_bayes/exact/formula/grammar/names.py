@@ -219,7 +219,8 @@ class NameRules(Cursor):
         if _is_transposing(tokens[0]) and len(tokens) == 1:
             return self.node("transpose", (node, self.frame.last))
         exponent = replace(self.inside(tokens, self.sum), bracketed=True)
-        return self.node("pow", (node, exponent, self.frame.last))
+        is_run = tokens == [self.frame.last] and word.isdecimal() and len(word) > 1
+        return self.node("pow", (node, exponent, self.frame.last), "unbraced" * is_run)
 
     def scripted(self, node: Node) -> Node:
         """Read what is raised and lowered after a node, in either order."""

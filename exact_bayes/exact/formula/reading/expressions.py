@@ -157,6 +157,9 @@ class Expressions(Names):
                 return -self.term(children[0])
             case "reciprocal":
                 return self._reciprocal(children[0])
+            case "pow" if node.value == "unbraced" and self.chooses_other(node.text, ""):
+                digits = children[1].value  # LaTeX raises only the first
+                return raised(self.term(children[0]), num(int(digits[0]))) * int(digits[1:])
             case "pow":
                 return self._power(*children)
             case "transpose":

@@ -112,7 +112,7 @@ class Ordered:
 
 
 @dataclass(frozen=True)
-class Bracketed(Ordered):
+class RootBetween(Ordered):
     """The one root of a function between two rationals at which it has opposite signs."""
 
     low: sp.Rational
@@ -138,7 +138,7 @@ class Bracketed(Ordered):
 
 
 @dataclass(frozen=True)
-class _OfFormula(Bracketed):
+class _OfFormula(RootBetween):
     function: sp.Expr
     unknown: sp.Symbol
 

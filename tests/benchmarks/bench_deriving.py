@@ -55,7 +55,7 @@ def cases():
     case = partial(Case, target=2, before=forget)
     given = ["P(H) = 0.01", "P(E|H) = 0.9", "P(E|not H) = 0.05"]
     yield case("a diagnostic test", partial(derive, "P(H|E)", given), {"sympy.stats": _disease})
-    for count, most_parents in ((5, 3), (12, 3), (30, 3), (30, 4), (30, 5)):
+    for count, most_parents in ((5, 3), (12, 3), (30, 3), (30, 4), (30, 5), (30, 6)):
         parents, tables = random_network(random.Random(count), count, most_parents)
         seen = [f"X{count - 1}", f"X{count - 2}"]
         target, given = f"P(X0 | {', '.join(seen)})", premises_of(parents, tables)

@@ -226,3 +226,11 @@ def test_a_law_whose_parameters_have_no_agreed_order_needs_keywords():
 )
 def test_claims(claim, given, status):
     assert check(claim, given).status == status
+
+
+def test_a_quantile_of_few_values_in_symbols():
+    value = derive("quantile(X, 0.9)", "X ~ Binomial(4, p)").value
+    for percent in range(1, 100, 7):
+        assert value.subs("p", sp.Rational(percent, 100)) == int(
+            st.binom(4, percent / 100).ppf(0.9)
+        )

@@ -134,7 +134,7 @@ def _result(asked: Asked, found: Found, constants: Sequence[str] = ()) -> Derive
     value, law, needs = found
     notes = (f"taken as constant: {', '.join(constants)}",) if constants else ()
     chain = partial(_derivation, asked, value, law)
-    if value.is_Rational:
+    if value.is_Rational and value.q > 1:
         value = dependable(value)
     return Derived(_text(asked[0]), value, needs, notes=notes, _steps=chain, _law=law)
 

@@ -21,7 +21,7 @@ def _slot(item: Term) -> Term:
     return Term("slot", (item,), item.value if item.op == "var" else "")
 
 
-class Posterior(NamedTuple):
+class GivenData(NamedTuple):
     """The variable that is asked about, the slots that it is given, and the target without them."""
 
     x: Term
@@ -46,7 +46,7 @@ class Posterior(NamedTuple):
         return found if found and (is_all or not found[2]) else None  # others may deny a condition
 
 
-def posterior_in(question: Question) -> Posterior | None:
+def posterior_in(question: Question) -> GivenData | None:
     """Split a target whose means, chances and quantiles are of one variable, given the same."""
     asked = [part for part in parts(question.target) if part.op in ASKED]
     if not asked or any(part.op == "entropy" or part.value == "p" for part in asked):
@@ -64,4 +64,4 @@ def posterior_in(question: Question) -> Posterior | None:
     names = target.free & call("tuple", *(law.args[0] for law in laws)).free
     if len(names) != 1 or names & given.free:
         return None
-    return Posterior(var(min(names)), given, target, question.session)
+    return GivenData(var(min(names)), given, target, question.session)

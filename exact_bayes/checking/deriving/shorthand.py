@@ -157,7 +157,8 @@ class _Line:
         if not law or (law.twin and not spelling.endswith("Trials")):
             raise _NotShort
         self.skip("(")
-        tokens, words, values = self.tokens, [], list[Term]()
+        tokens, words = self.tokens, []
+        values: list[Term] = []
         while not values or self.takes(","):
             words.append(tokens.pop() if tokens[-2] == "=" else "")
             if words[-1]:
@@ -179,7 +180,7 @@ def read_short(target: Any, premises: Sequence[Any]) -> list[Term] | None:
     """
     if not 0 < len(premises) <= _MOST_PREMISES:
         return None
-    keywords = set[str]()
+    keywords: set[str] = set()
     try:
         terms = [_Line(premises[0]).follows(keywords)]
         subject = terms[0].args[0].value

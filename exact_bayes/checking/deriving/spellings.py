@@ -25,7 +25,8 @@ def plain(text: str) -> str:
     'P(A|B,not C) = 0.5'
     """
     for spelling, usual in _SIGNS.items():
-        text = text.replace(spelling, usual)
+        if spelling.strip()[0] in text:  # one character is far quicker to look for
+            text = text.replace(spelling, usual)
     return text
 
 

@@ -59,7 +59,9 @@ class _Needs:
     def __init__(self, own: list[Term], others: list[Term]) -> None:
         """The law has its `own` conditions, and the premises state `others`."""
         self.given = [premise for premise in own + others if not at_sight(premise)]
-        self.others, self.added, self.implied = others, list[Term](), list[Term]()
+        self.others = others
+        self.added: list[Term] = []
+        self.implied: list[Term] = []
 
     def require(self, need: Term) -> None:
         self.implied.append(need)
@@ -160,9 +162,9 @@ def _value(target: Term, law: Term, x: Term, others: list[Term], budget: Budget)
         form = needs.settled(lookup.density(point) if point else lookup.value_of(target))
         needs.checked(budget)
         value = expression(form)
+        is_own = point and point.op == "var" and point.value not in law.free and form != ZERO
     else:
-        value = _of_several(target, lookup, needs, budget)
-    is_own = point and point.op == "var" and point.value not in law.free and value != 0
+        value, is_own = _of_several(target, lookup, needs, budget), False
     return value, law if is_own else None, tuple(map(str, needs.added))
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 from exact_bayes.checking.budget import Budget, TooHard
@@ -238,6 +239,14 @@ class Lookup(NamedTuple):
         chances = (self.law.density(value, *self.parameters) for value in values)
         return add(*(-chance * call("log", chance) for chance in chances))
 
+    def _by_steps(self, level: Term) -> Term:
+        """Count the values that a quantile is above: a gap within 1 of 0 rounds up to 0 or 1."""
+        values = self._values(*self.law.support(*self.parameters))
+        if not values or len(values) > _MOST_FORMULAS:
+            raise TooHard
+        chances = accumulate(self.law.density(value, *self.parameters) for value in values[:-1])
+        return add(values[0], *(call("ceiling", level - below) for below in chances))
+
     def _up_to(self, value: Term) -> Term:
         if form := self.law.far_below or self.law.below:
             return form(value, *self.parameters)
@@ -247,12 +256,14 @@ class Lookup(NamedTuple):
         """Return the least point with at least some chance at or below it."""
         if level.op == "num" and not 0 < level.value < 1:
             raise TooHard
-        if value := self.law.quantile and self.law.quantile(level, *self.parameters):
+        value = self.law.quantile and self.law.quantile(level, *self.parameters)
+        is_numeric = all(term.op == "num" for term in (level, *self.parameters))
+        if not (value or is_numeric or is_median):
+            value = self._by_steps(level)
+        if value:
             inside = [relation(ZERO, "<", level), relation(level, "<", ONE)] * (level.op != "num")
             return where(value, *inside)
-        if any(term.op != "num" for term in (level, *self.parameters)):
-            raise TooHard
-        if not has_case(self.law.needs(*self.parameters), Budget(1)):
+        if not is_numeric or not has_case(self.law.needs(*self.parameters), Budget(1)):
             raise TooHard
         low, high = self.law.support(*self.parameters)
         if not self.law.discrete:

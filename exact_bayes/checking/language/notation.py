@@ -27,6 +27,7 @@ from exact_bayes.exact.formula.terms import (
 )
 
 TOTALS = ("sum_over", "integral_over", "integral", "sum")
+_LETTER = re.compile(r"[A-Za-z]\d*")
 _OF_VARIABLES = re.compile(r"(F'|[FfpMG])_([A-Z]+)(?:\|([A-Z]+))?(?:`\|\d+)?")
 DIVERGENCE = re.compile(r"(?:\w+\()?(?:KL|D_KL|D)\)?`‖1")
 _JOINT_DENSITY = re.compile(r"(?:\w+\()?([\w-]+)\)?`[;|](\d+)")
@@ -49,7 +50,7 @@ def everywhere(term: Term, rule: Callable[[Term], Term | None]) -> Term:
 def letter_of(name: str) -> str:
     """Return what a random variable X and the variable x of its density share."""
     stem = stem_of(name).removesuffix("[]")
-    return stem.lower() if re.fullmatch(r"[A-Za-z]\d*", stem) else stem
+    return stem.lower() if _LETTER.fullmatch(stem) else stem
 
 
 def probability(formula: Term, given: Term = NOTHING) -> Term:
@@ -57,10 +58,13 @@ def probability(formula: Term, given: Term = NOTHING) -> Term:
     return Term("density", (call("tuple", Term("slot", (formula,), "")), given), "P")
 
 
+def _slots(values: Mapping[str, Term]) -> Term:
+    return call("tuple", *[Term("slot", (values[name],), name) for name in sorted(values)])
+
+
 def density(subjects: Mapping[str, Term], given: Mapping[str, Term], letter: str = "p") -> Term:
     """Return a density, from the value of each of its variables."""
-    sides = ((Term("slot", (s[name],), name) for name in sorted(s)) for s in (subjects, given))
-    return Term("density", tuple(call("tuple", *side) for side in sides), letter)
+    return Term("density", (_slots(subjects), _slots(given) if given else NOTHING), letter)
 
 
 def variables_named(part: Term, letters: Container[str]) -> str:

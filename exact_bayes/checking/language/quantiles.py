@@ -17,7 +17,7 @@ from exact_bayes.exact.formula.symbolic import from_sympy, to_sympy
 from exact_bayes.exact.formula.terms import INFINITY, ONE, ZERO, Term, num, var
 from exact_bayes.exact.implicit import ImplicitNumber
 from exact_bayes.exact.precision import midpoint, working
-from exact_bayes.exact.roots import Bracketed, bracket, narrow
+from exact_bayes.exact.roots import RootBetween, bracket, narrow
 
 _BITS, _SECONDS, _SECONDS_A_VALUE = 96, 3, 600
 _X = var("x")
@@ -61,7 +61,7 @@ def _value(gap: Term, x: arb, budget: Budget) -> arb:
 
 
 @dataclass(frozen=True)
-class _Quantile(Bracketed):
+class _Quantile(RootBetween):
     gap: Term
 
     def at(self, x: arb) -> arb:

@@ -113,7 +113,8 @@ def _of_one_base(base: Expr, powers: list[Expr]) -> list[Expr] | None:
 
 def product(*factors: Expr) -> Expr:
     """Return a product."""
-    p, q, radicand, by_base = 1, 1, 1, dict[Expr, list[Expr]]()
+    p, q, radicand = 1, 1, 1
+    by_base: dict[Expr, list[Expr]] = {}
     for each in factors:
         factor, others = _split(each)
         p, q = p * factor.p, q * factor.q
@@ -175,6 +176,8 @@ def _raised(base: Expr, exponent: Expr) -> Expr | None:
     if base.is_Mul and is_rational:
         return _of_product(base, exponent)
     if is_rational and exponent.q == 1 and (base.is_Pow or type(base) is sp.exp):
+        if base.is_Pow and base.args[0].is_Symbol and base.args[1].is_Integer:
+            return power(base.args[0], _rational(base.args[1].p * exponent.p, 1))
         inner, times = base.as_base_exp()
         times = product(times, exponent)
         return power(inner, times) if base.is_Pow else exponential(times)
@@ -246,6 +249,11 @@ def _absolute(argument: Expr) -> Expr | None:
     return _call(sp.Abs, argument) if argument.is_Symbol else None
 
 
+def _ceiling(argument: Expr) -> Expr | None:
+    is_plain = _moves(argument) and not int(argument.as_coeff_Add()[0])
+    return _call(sp.ceiling, argument) if is_plain else None
+
+
 def _odd(function: Any, has_table: bool = False) -> Callable[[Expr], Expr | None]:
     """An odd function gives up a minus sign. One that `has_table` may know a constant."""
 
@@ -273,6 +281,7 @@ ASSEMBLERS: dict[str, Callable[..., Expr | None]] = {
     "digamma": lambda u: _call(sp.polygamma, _ZERO, u) if _moves(u) else None,
     "abs": _absolute,
     "sign": lambda u: _call(sp.sign, u) if u.is_Symbol or _is_difference(u) else None,
+    "ceiling": _ceiling,
     "hyp1f1": lambda a, b, x: None if a == b else _call(sp.hyper, TupleArg(a), TupleArg(b), x),
     "binomial": _binomial,
     "erf": _odd(sp.erf),

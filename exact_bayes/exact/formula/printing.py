@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
 _OR, _AND, _NOT, _RELATION, _SUM, _PRODUCT, _POWER, _ATOM = range(8)
 _LONGEST_NUMBER = 60
+_UNPRINTED = re.compile(r"^(?:bold|cal|bb|frak)\((\w+)\)|`[|;‖]\d+")
 
 
 def text(term: Term, needed: int = _OR) -> str:
@@ -22,7 +23,7 @@ def text(term: Term, needed: int = _OR) -> str:
 
 def member(family: str, indices: list[str]) -> str:
     """Write a member of a family. Each `#` in the family's name marks the place of an index."""
-    family = re.sub(r"^(?:bold|cal|bb|frak)\((\w+)\)|`[|;‖]\d+", r"\1", family)
+    family = family if family.isalnum() else _UNPRINTED.sub(r"\1", family)
     if "#" not in family:
         return stem_of(family) + f"[{', '.join(indices)}]" * bool(indices)
     family, _, literal = family.partition("[")

@@ -36,7 +36,7 @@ RATIONAL = frozenset(
 SUFFICIENT = "sufficient"
 _NO_NAMES = frozenset[str]()
 _MOST_RECENT = 20_000
-_RECENT: dict[tuple[Any, ...], Term] = {}
+_RECENT: dict[int, Term] = {}  # by their hashes, so that each is worked out once
 
 
 class Term:
@@ -57,13 +57,14 @@ class Term:
 
     def __new__(cls, op: str, args: tuple[Term, ...] = (), value: Any = None) -> Term:
         """Equal terms are mostly one object, which makes them quick to compare."""
-        key = op, args, (int(value.p), int(value.q)) if op == "num" else value
+        # The numerator is doubled, since -1 has the hash of -2.
+        key = hash((2 * int(value.p), int(value.q)) if op == "num" else (op, args, value))
         term = _RECENT.get(key)
-        if term is None:
+        if term is None or term.op != op or term.args != args or term.value != value:
             if len(_RECENT) > _MOST_RECENT:
                 _RECENT.clear()
             term = object.__new__(cls)
-            term.op, term.args, term.value, term._hash = op, args, value, hash(key)
+            term.op, term.args, term.value, term._hash = op, args, value, key
             size, depth, kernels, ops, free = 1, 0, 0, frozenset((op,)), _NO_NAMES
             for arg in args:
                 size, kernels = size + arg.size, kernels + arg.kernels
@@ -116,7 +117,7 @@ class Term:
         return add(self, _term(other))
 
     def __sub__(self, other: Term | int) -> Term:
-        return add(self, -_term(other))
+        return add(self, -other if isinstance(other, Term) else num(-other))
 
     def __rsub__(self, other: int) -> Term:
         return add(num(other), -self)
@@ -128,7 +129,7 @@ class Term:
         return mul(self, inv(_term(other)))
 
     def __neg__(self) -> Term:
-        return mul(_SMALL[-1], self)
+        return Term("num", (), -self.value) if self.op == "num" else mul(_SMALL[-1], self)
 
     def __pow__(self, other: Term | int) -> Term:
         return power(self, _term(other))

@@ -87,8 +87,8 @@ def called(words: str, **others: Callable[[Term], Term]) -> Keywords:
 
 
 def positive(*terms: Term) -> list[Term]:
-    """Return the conditions that some terms are positive."""
-    return [relation(term, ">", ZERO) for term in terms]
+    """Return the conditions that some terms are positive, unless they are such numbers."""
+    return [relation(term, ">", ZERO) for term in terms if term.op != "num" or term.value <= 0]
 
 
 def themselves(*parameters: Term) -> tuple[Term, ...]:

@@ -12,7 +12,7 @@ from exact_bayes.exact.errors import NotRealError, UndecidedError
 from exact_bayes.exact.precision import working
 
 _ISOLATING_BITS = 256  # all the roots of a polynomial are found to this precision, and one refined
-_LARGE_SHAPE, _HUGE_SHAPE = 100, 10**10
+_LARGE_SHAPE, _HUGE_SHAPE, _WIDE_CHANCE = 100, 10**10, 0.01
 
 
 class SelfEnclosing:
@@ -37,9 +37,13 @@ def _lambert(x: arb, branch: arb | int = 0) -> arb:
 
 
 def _incomplete_beta(regularized: int) -> Callable[..., arb]:
-    return lambda a, b, low, high: (
-        high.beta_lower(a, b, regularized) - low.beta_lower(a, b, regularized)
-    )
+    def up_to(x: arb, a: arb, b: arb) -> arb:
+        value = x.beta_lower(a, b, regularized)
+        if value.rad() < _WIDE_CHANCE or not regularized:
+            return value
+        return 1 - (1 - x).beta_lower(b, a, regularized)  # FLINT gives up far above the mean
+
+    return lambda a, b, low, high: up_to(high, a, b) - up_to(low, a, b)
 
 
 def _lower_gamma(shape: arb, x: arb) -> arb:

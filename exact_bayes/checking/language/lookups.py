@@ -37,8 +37,9 @@ from exact_bayes.exact.formula.terms import (
     whole,
 )
 
-#: A sum is written out if it has so few terms, or if they are numbers with so few bits in all.
-_MOST_FORMULAS, _MOST_BITS, _LONGEST_TERM = 30, 30_000_000, 200_000
+_MOST_FORMULAS, _MOST_NUMBERS = 30, 500  # terms of a sum that is written out
+#: Bits in all of them, in one if they add up to one rational, and in one if they do not.
+_MOST_BITS, _LONGEST_NUMBER, _LONGEST_TERM = 30_000_000, 200_000, 4000
 _HIGHEST_MOMENT = 60
 KINKED, _MOST_KINKS = frozenset({"abs", "max", "min"}), 3
 _EVENTS = frozenset({*RELATIONS, "or"})
@@ -77,15 +78,20 @@ class Lookup(NamedTuple):
         first, last = whole(low), whole(high)
         if not self.law.discrete or first is None or last is None:
             return None
-        if any(p.op != "num" for p in self.parameters):
-            is_short = last - first < _MOST_FORMULAS
-        else:
-            numbers = [p.value for p in self.parameters]
-            size = max(last, *map(abs, numbers)) * max(map(bits, numbers))
-            is_short = (last - first) * size <= _MOST_BITS and (
-                size <= _LONGEST_TERM or not self.law.far_below
-            )
-        return list(map(num, range(first, last + 1))) if is_short else None
+        return list(map(num, range(first, last + 1))) if self._is_short(first, last) else None
+
+    def _is_short(self, first: int, last: int) -> bool:
+        """Say whether a sum is worth writing out. It is less so if a special function gives it."""
+        law, own, count = self.law, self.parameters, last - first
+        if any(p.op != "num" for p in own):
+            return count < _MOST_FORMULAS
+        size = max(last, *(abs(p.value) for p in own)) * max(bits(p.value) for p in own)
+        if not law.far_below:
+            return count * size <= _MOST_BITS
+        if size > _LONGEST_NUMBER or count * size > _MOST_BITS // 6:
+            return False
+        is_rational = law.density(num(first), *own).ops.isdisjoint(("exp", "pow"))
+        return is_rational or (size <= _LONGEST_TERM and count < _MOST_NUMBERS)
 
     def _added(self, body: Term, values: Sequence[Term]) -> Term:
         def at(value: Term) -> Term:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from flint import fmpq_poly
 
-from exact_bayes.exact.formula.laws.incomplete import incomplete_beta
+from exact_bayes.exact.formula.laws.incomplete import beta_below, incomplete_beta
 from exact_bayes.exact.formula.laws.law import (
     Law,
     called,
@@ -104,8 +104,7 @@ DISCRETE = [
         moment=by_factorial_moments(
             lambda k, p: _failures_moment(k - 1, num(2), p) / p if k else ONE
         ),
-        below=lambda x, p: 1 - (1 - p) ** x,
-        far_below=lambda x, p: incomplete_beta(ONE, x, p),
+        below=lambda x, p: beta_below(p, ONE, x),
         generating=lambda t, p: exp(t) * _failures_generating(t, ONE, p),
         entropy=lambda p: _bernoulli_entropy(p) / p,
     ),
@@ -118,8 +117,7 @@ DISCRETE = [
         density=lambda x, p: p * (1 - p) ** x,
         discrete=True,
         moment=by_factorial_moments(lambda k, p: _failures_moment(k, ONE, p)),
-        below=lambda x, p: 1 - (1 - p) ** (x + 1),
-        far_below=lambda x, p: incomplete_beta(ONE, x + 1, p),
+        below=lambda x, p: beta_below(p, ONE, x + 1),
         generating=lambda t, p: _failures_generating(t, ONE, p),
         entropy=lambda p: _bernoulli_entropy(p) / p,
     ),

@@ -11,7 +11,7 @@ from exact_bayes.exact.formula.laws.law import exp
 from exact_bayes.exact.formula.laws.moments import rising
 from exact_bayes.exact.formula.terms import HALF, ONE, PI, ZERO, Term, add, bits, call, num, whole
 
-_MOST_TERMS, _MOST_BITS = 30, 16_000
+_MOST_TERMS, _MOST_BITS = 30, 12_000
 
 
 def incomplete_beta(a: Term, b: Term, x: Term) -> Term:
@@ -33,13 +33,15 @@ def gamma_below(x: Term, shape: Term) -> Term:
 
 def beta_below(x: Term, a: Term, b: Term) -> Term:
     """Return the chance of less than x, under a Beta law."""
-    is_short = x.op == "num" and 0 < (whole(a) or 0) * bits(x.value) <= _MOST_BITS
-    most = _MOST_BITS // max(bits(x.value), 8) if is_short else _MOST_TERMS
+    is_short = x.op == a.op == b.op == "num"
+    if is_short and max(a.value, b.value) * bits(x.value) > _MOST_BITS and 0 < x.value < 1:
+        return incomplete_beta(a, b, x)
     if a == ONE:
         return 1 - (1 - x) ** b
-    if not 0 < (count := whole(b) or 0) <= most:
+    is_short = is_short and whole(a) is not None
+    if not 0 < (count := whole(b) or 0) <= (_MOST_BITS // 8 if is_short else _MOST_TERMS):
         return incomplete_beta(a, b, x)
-    if not is_short and a.op == "num":
+    if not is_short and a.op == "num" and a.value <= _MOST_TERMS:
         terms = (x ** (a + j) / (a + j) * ((-1) ** j * comb(count - 1, j)) for j in range(count))
         scale = rising(a, count) / rising(ONE, count - 1)
         return add(*(term * scale for term in terms))

@@ -48,6 +48,7 @@ def test_a_number_is_scipys_and_can_be_printed_and_stored(target, given, expecte
     found = derive(target, given)
     assert float(found.value) == pytest.approx(expected, rel=1e-8, abs=0)
     assert str(found.value) and not found.conditions
+    assert found.to_dict()["target"] == target
     assert pickle.loads(pickle.dumps(found.value)) == found.value
     assert float(sp.simplify(found.value)) == pytest.approx(expected, rel=1e-8, abs=0)
 

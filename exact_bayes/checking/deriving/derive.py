@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -35,14 +36,14 @@ from exact_bayes.checking.language.lowering import Lowering
 from exact_bayes.checking.language.preparing import prepare
 from exact_bayes.checking.session import DEFAULT_SECONDS, read_seconds
 from exact_bayes.checking.verdict import verdict_of
-from exact_bayes.exact.errors import InputError
+from exact_bayes.exact.errors import InputError, LimitError
 from exact_bayes.exact.formula.laws.joint import JOINT_LAWS
 from exact_bayes.exact.formula.laws.table import LAWS, law_spelt
 from exact_bayes.exact.formula.operator import Sort
 from exact_bayes.exact.formula.reading.keywords import usage
 from exact_bayes.exact.formula.symbolic import from_sympy
 from exact_bayes.exact.formula.terms import Term, call, parts, relation, var
-from exact_bayes.exact.implicit import dependable
+from exact_bayes.exact.implicit import CertifiedConstant, ImplicitNumber, dependable
 
 
 def _text(source: Any) -> str:
@@ -73,7 +74,7 @@ def _middle(question: Question, seconds: float) -> Iterator[Term]:
             raise TooHard
         return from_sympy(found[0])
 
-    with suppress(TooHard):
+    with suppress(TooHard, LimitError):
         if "P" in target.ops:
             yield from steps.of_events(target, session.premises, value_of)
             return
@@ -86,6 +87,8 @@ def _middle(question: Question, seconds: float) -> Iterator[Term]:
 
 def _derivation(asked: Asked, value: sp.Expr, law: Term | None = None) -> str | None:
     """Return the steps to a value, by way of its law if it has one."""
+    if value.has(ImplicitNumber, CertifiedConstant):  # the checker cannot read or reach them
+        return None
     (target, given, seconds), question = asked, Question(*asked)
     points = subjects_of(question) if law and law.value in LAWS else []
     ends = [*(call("pdf", var(point), law) for point in points if law), value]
@@ -186,7 +189,7 @@ def derive(
     if found := from_stated_law(question.target, session.premises, session.declared, seconds):
         return _result(asked, found, question.constants)
     if "quantile" in question.target.ops and (found := value_by_posterior(question, asked, budget)):
-        return _result(asked, found, question.constants)
+        return replace(_result(asked, found, question.constants), _steps=str)
     if "matrix" in question.lowered.ops and (derived := _of_vectors(question, asked)):
         return derived
     if question.lowered.sort is Sort.MATRIX:

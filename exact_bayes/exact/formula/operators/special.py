@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import partial
 
 import sympy as sp
-from flint import arb, fmpq
+from flint import arb, ctx, fmpq
 
 from exact_bayes.exact.balls import ON_BALLS
 from exact_bayes.exact.errors import LimitError
@@ -14,6 +14,9 @@ from exact_bayes.exact.formula.laws.incomplete import beta_below
 from exact_bayes.exact.formula.operator import Regularity, Sort, define
 from exact_bayes.exact.formula.terms import Term, all_of, any_of, call, num, relation
 from exact_bayes.exact.formula.values import Value
+from exact_bayes.exact.precision import working
+
+_LARGE_SHAPE, _MOST_BITS = 1000, 320
 
 
 def _special(name: str, **fields: object) -> None:
@@ -42,7 +45,10 @@ def _incomplete_beta(*values: Value) -> Value:
         with suppress(LimitError):
             if (exact := beta_below(high, a, b) - beta_below(low, a, b)).op == "num":
                 return exact.value
-    return _on_balls(sp.betainc_regularized, *values)
+    # At large shapes FLINT integrates, which takes minutes for the bits that a near tie asks for.
+    is_large = any(shape > _LARGE_SHAPE for shape in values[:2])
+    with working(min(ctx.prec, _MOST_BITS) if is_large else ctx.prec):
+        return _on_balls(sp.betainc_regularized, *values)
 
 
 # SymPy would write these out in recursions as long as a whole parameter is large.

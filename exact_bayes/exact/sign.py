@@ -20,6 +20,7 @@ Comparable: TypeAlias = sp.Expr | arb | fmpq | int
 
 _BITS_BEFORE_ZERO_TEST = 256
 _MOST_EXTRA_BITS = 1 << 15
+_LONGEST_SHOWN = 1000  # bits
 
 
 def _vanishing_parts(expr: sp.Expr) -> dict[sp.Expr, arb]:
@@ -60,6 +61,8 @@ def _refine(expr: sp.Expr, bits: int, good: Callable[[arb], bool]) -> arb:
         if extra > _MOST_EXTRA_BITS and extra > 4 * longest_integer(expr):
             # Such a number prints by its digits, which are what is missing.
             shown = "an implicit number" if isinstance(expr, SelfEnclosing) else expr
+            if longest_integer(expr) > _LONGEST_SHOWN:
+                shown = "a very long number"
             raise UndecidedError(
                 f"Could not tell {shown} from 0 at {bits + extra:,} bits, nor prove that it is 0."
             )

@@ -21,6 +21,7 @@ EDITS = [
     (r" [<>]= ", lambda text: text.replace("=", "")),
     (r" >=? ", lambda _: " <= "),
     (r" = ", lambda _: " = 10^-30 + "),
+    (r" [<>]?= ", lambda _: " != "),
     (r"not ", lambda _: ""),
     (r" and ", lambda _: " or "),
 ]

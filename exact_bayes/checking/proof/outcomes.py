@@ -16,8 +16,12 @@ def _at_an_outcome(term: Term) -> Term:
 
 @accepts(Regularity.OPAQUE)
 def by_outcomes(goal: Goal) -> Proof | None:
-    """The mean of what is never negative is not negative. It is tried where indicators are."""
-    if not {"indicator", "expect"} <= goal.formula.ops or is_random(goal.formula):
+    """The mean of what is never negative is not negative. It is tried where indicators are.
+
+    What is never 0 may have the mean 0, so `!=` is not taken.
+    """
+    is_of_means = {"indicator", "expect"} <= goal.formula.ops and not is_random(goal.formula)
+    if goal.op == "!=" or not is_of_means:
         return None
     terms = []
     for monomial, coefficient in expand(goal.slack, lambda part: "random" in part.ops).items():

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence, Set
 from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -30,6 +30,7 @@ from exact_bayes.exact.formula.macros import Macros
 from exact_bayes.exact.formula.printed import Printed
 from exact_bayes.exact.formula.reading.formulas import Scope, Typed, printed_side
 from exact_bayes.exact.formula.reading.keywords import needs_of
+from exact_bayes.exact.formula.reading.products import Words
 from exact_bayes.exact.formula.spelling import name_key
 from exact_bayes.exact.formula.statement import refuse_judged
 from exact_bayes.exact.formula.symbolic import assumptions, from_sympy
@@ -44,6 +45,7 @@ from exact_bayes.exact.precision import working
 DEFAULT_SECONDS = 10
 MAX_SECONDS = 86_400
 MAX_PREMISES = 1000
+_PRODUCTS = "words that may be products"
 _CONSTANT_NOTES = {"pi": "3.14159...", "e": "2.71828..."}
 
 
@@ -82,6 +84,7 @@ class Session(Scope):
     supposed: list[Term] = field(default_factory=list)
     #: The names of the user's SymPy symbols.
     symbols: set[str] = field(default_factory=set)
+    words: Words = field(default_factory=Words)
     last_tree: Node | None = None
     lowering: Lowering = field(default_factory=lambda: Lowering(Budget(0)))
     recoding: Recoding = field(default_factory=Recoding)
@@ -145,10 +148,19 @@ class Session(Scope):
     ) -> dict[int, Node]:
         """Return the trees of formulas that share their names, each parsed inside its `guard`."""
         known = {*names, *self.symbols, *self.names_in(texts.values())}
-        trees = {}
-        for key, text in texts.items():
-            with guard(key):
-                trees[key] = parse(text, {*functions, *calls.names_for(text)}, known, self.macros)
+        trees: dict[int, Node] = {}
+
+        def read(keys: Iterable[int], products: Set[str]) -> None:
+            for key in keys:
+                with guard(key):
+                    called = {*functions, *calls.names_for(texts[key])}
+                    trees[key] = parse(texts[key], called, known - products, self.macros, products)
+
+        read(texts, set())
+        self.words.take(trees.values())
+        products = self.words.doubtful() if _PRODUCTS in self.flipped else set()
+        if products := (products | self.words.products()) - {*names, *self.symbols}:
+            read(list(trees), products)
         self.survey.alone |= set(map(name_key, (*names, *self.symbols)))
         self.survey.take(trees.values())
         return trees
@@ -266,9 +278,15 @@ class Session(Scope):
         return verdict_of(text, outcome, notes)
 
     def _hints(self, claim: Term, outcome: Outcome) -> Iterable[str]:
-        for name in sorted(claim.free):
-            if len(name) > 1 and set(name) <= claim.free:
-                yield f"{name} is read as one symbol; for the product, write {'*'.join(name)}"
+        for name in sorted(claim.free & self.words.doubtful())[:1]:
+            product = "*".join(name)
+            yield f"{name} is read as one symbol; for the product, write {product}"
+            # What holds of any number holds of a product, so only a refutation is in doubt.
+            self.doubts[_PRODUCTS] = f"For a product, write {product}; for one symbol, `{name}`."
+        random = {p.args[0].value for p in parts(claim) if p.op == "random"} - self.declared.keys()
+        if any(map(str.isupper, random)):
+            for name in sorted(filter(str.islower, random & self.words.averaged)):
+                yield f"{name} is read as random; if it is not, give `{name} constant`"
         for part in parts(claim, closed=True):
             if part.op in ("sum", "product") and outcome.point:
                 if any("P" in bound.ops for bound in part.args[1:]):

@@ -138,8 +138,19 @@ def test_constants_give_way_to_premises():
     assert check("log(x) > 1", "x > e")
 
 
+def test_a_word_that_may_be_a_product_refutes_only_what_fails_as_both():
+    verdict = check("(x + y)^2 = x^2 + 2xy + y^2")
+    assert (verdict.status, "write x*y" in repr(verdict)) == ("undecided", True)
+    assert check("(x + y)^2 = x^2 + 3xy + y^2").status == "refuted"
+    assert check("`xy` = x*y").status == "refuted"
+    assert check("xy > 0", ["xy = x + y", "x > 0", "y > 0"]).status == "proved"
+    with pytest.raises(InputError, match="Write A and B"):
+        check("P(AB) <= P(A)")
+
+
 def test_a_refutation_says_how_it_read_the_claim():
-    assert "write x*y" in repr(check("xy = x*y"))
+    assert "write x*y" in repr(check("xy = 2x*y"))
+    assert "give `b constant`" in repr(check("Var(aX + b) = a^2 Var(X)"))
     assert "is empty" in repr(check("sum(k, k, 1, n) = n(n + 1)/2"))
     assert "truncated" in repr(check("2/3 ≈ 0.66"))
 

@@ -6,6 +6,7 @@ With n events there are 2^n atoms. A set of atoms is the bits of one integer.
 from __future__ import annotations
 
 import itertools
+import string
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, reduce
@@ -81,9 +82,10 @@ class Events:
         names = tuple(sorted(set(found)))
         require_at_most(len(names), MAX_EVENTS, "events in one claim")
         for name in names:
-            if len(name) > 1 and len(set(name)) == len(name) and set(name) <= set(names):
+            letters = sorted(set(name).intersection(names)) if name[1:] else []
+            if len(letters) == len(name) or (letters and name in string.ascii_uppercase):
                 raise InputError(
-                    f"{name} is read as one event, though each of its letters is an event too. "
+                    f"{name} is read as one event, though its letter {letters[0]} is an event too. "
                     f"Write {' and '.join(name)}, or give it another name."
                 )
             if (rest := name.removeprefix("not").removeprefix("_")) != name and rest in names:

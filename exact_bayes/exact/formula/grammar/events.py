@@ -13,7 +13,7 @@ def _negated(node: Node, event: Node) -> Node:
 
 
 def as_event(node: Node) -> Node:
-    """Read `A'`, `A^c` and `Ā` as `not A`, and `A B` as `A and B`."""
+    """Read `A'`, `A^c` and `Ā` as `not A`, `A B` as `A and B`, and `A - B` as `A and not B`."""
     name, children = node.name, node.children
     if name and (name.labels.endswith("'") or name.accents[-1:] == ("bar",)):
         primed = name.labels.endswith("'")
@@ -33,6 +33,11 @@ def as_event(node: Node) -> Node:
             raise node.error("write 'and' between two events, or put one name in backticks.")
         events = tuple(replace(as_event(factor), juxtaposed=False) for factor in children)
         return replace(node, kind="and", children=events)
+    if node.kind == "add" and [child.kind == "neg" for child in children] == [False, True]:
+        leaves = [part.value for part in node.walk() if not part.children]
+        if all(is_letter(leaf) and leaf[0].isupper() for leaf in leaves):
+            events = as_event(children[0]), _negated(children[1], *children[1].children)
+            return replace(node, kind="and", value="", children=events)
     if node.kind in CONNECTIVES:
         return replace(node, value="", children=tuple(map(as_event, children)))
     return node

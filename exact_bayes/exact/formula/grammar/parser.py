@@ -22,23 +22,34 @@ def raw_tokens(
     return scan_latex(source, names, macros) if is_latex(source) else list(scan(source))
 
 
+def _letters(token: Token, products: Container[str]) -> list[Token]:
+    if token.type != "WORD" or token.value not in products:
+        return [token]
+    return [Token("WORD", letter, k, k + 1) for k, letter in enumerate(token.value, token.start)]
+
+
 def parse(
     text: str,
     functions: Collection[str] = (),
     names: Collection[str] = (),
     macros: Macros | None = None,
+    products: Container[str] = (),
 ) -> Node:
     """Return the tree of a formula, in plain text or LaTeX.
 
     `functions` are further names that may be called. LaTeX reads `ab` as a product, unless it is
-    one of `names`. It may use `macros`, and adds to them those that it defines.
+    one of `names`. It may use `macros`, and adds to them those that it defines. Plain text reads
+    only the words in `products` so.
 
     >>> parse("0 < p <= 1").value
     '< <='
     """
     if not isinstance(text, str):
         raise InputError(f"A formula is text, not {type(text).__name__}.")
-    tokens = without_layout(raw_tokens(text, {*functions, *names}, macros), is_latex(text))
+    tokens = raw_tokens(text, {*functions, *names}, macros)
+    if products and not is_latex(text):
+        tokens = [t for token in tokens for t in _letters(token, products)]
+    tokens = without_layout(tokens, is_latex(text))
     if not tokens:
         raise error_at(text, 0, "the formula is empty.")
     grammar = Statements(text, functions, is_latex(text), printed=False)

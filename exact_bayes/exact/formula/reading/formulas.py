@@ -213,6 +213,12 @@ class Scope(Structures):
     def _independence(self, node: Node, given: Node | None) -> Term:
         listed = [*node.children, *([given] if given else [])]
         if not self.are_events(tuple(listed), capital=True, variables=True):
+            for part in (part for side in listed for part in side.walk()):
+                if part.kind in CONNECTIVES and part.kind != "and":
+                    raise part.error(
+                        "variables are independent of others, or given others, in all their cases. "
+                        "Leave the connective out."
+                    )
             groups = [[leaf for item in n.items for leaf in leaves_of(item)] for n in listed]
             tuples = [call("tuple", *map(self.number, group)) for group in groups]
             return call("independent", *tuples, *([] if given else [call("tuple")]))

@@ -24,6 +24,7 @@ from exact_bayes.exact.formula.terms import (
     add,
     all_of,
     bind,
+    body_at,
     call,
     conjuncts,
     mul,
@@ -49,8 +50,19 @@ def _numbers(data: Mapping[Term, Term]) -> dict[str, Term]:
 
 
 def with_data(term: Term, data: Mapping[Term, Term]) -> Term:
-    """Put in the data."""
-    return substitute(rewrite(term, data.get), _numbers(data))
+    """Put in the data. A sum over members that are given is written out."""
+    numbers = _numbers(data)
+
+    def written_out(part: Term) -> Term | None:
+        count = whole(part.args[2]) if part.op in ("sum", "product") and part.args[1] == ONE else 0
+        if not count or count > len(numbers) or "index" not in part.ops:
+            return None
+        found = (add if part.op == "sum" else mul)(
+            *(body_at(part, num(k + 1)) for k in range(count))
+        )
+        return None if found.free.isdisjoint(numbers) else substitute(found, numbers)
+
+    return rewrite(substitute(rewrite(term, data.get), numbers), written_out)
 
 
 def without_needs(term: Term) -> Term:

@@ -106,15 +106,12 @@ class Model(Displayed, AtomModel):
         scope.survey.alone |= self._variables
         scope.survey.take([tree])
         scope.survey.credences.update(self._recoding.functions)
-        lowered = Lowering(Budget(_EVALUATION_SECONDS))(self._recoding(scope.number(tree)))
-        term = self._events.resolve(lowered)
-        for name in sorted(term.free):
-            find_name(name, self._point.values, "variable")
-        point, budget = (
-            Point(dict(self._point.values), self._point.atoms),
-            Budget(_EVALUATION_SECONDS),
-        )
+        point = Point(dict(self._point.values), self._point.atoms)
+        read, budget = scope.number(tree), Budget(_EVALUATION_SECONDS)
         with suppress(TooHard, OutOfTime, UndecidedError):
+            term = self._events.resolve(Lowering(budget)(self._recoding(read)))
+            for name in sorted(term.free):
+                find_name(name, point.values, "variable")
             defined = PointEvaluator([], all_of(*conditions(term)), budget).exactly(point)
             if defined == "holds":
                 return exact_value(term, point, budget)

@@ -63,7 +63,7 @@ def _by_search(question: Question, op: str, budget: Budget) -> End:
 
 def ends_of(question: Question, budget: Budget) -> tuple[End, End]:
     """Return the lower and the upper end of the range of a target."""
-    if question.target.op == "density":
+    if question.target.op == "density" and not question.is_in_chances:
         is_chance = bool(events_of(question.target)) or question.target.value == "P"
         return End(ZERO, False), End(ONE if is_chance else INFINITY, False, not is_chance)
     with suppress(TooHard, OutOfTime):

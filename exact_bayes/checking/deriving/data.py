@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from exact_bayes.checking.budget import Budget
 from exact_bayes.checking.deriving.question import Question
 from exact_bayes.checking.language.distributions import data_in
-from exact_bayes.checking.language.notation import everywhere, ranges_of
+from exact_bayes.checking.language.notation import everywhere, sizes_of
 from exact_bayes.checking.totals import case_of
 from exact_bayes.exact.formula.terms import (
     ONE,
@@ -52,8 +52,7 @@ def generalise(question: Question) -> dict[Term, Term]:
         holds_data = part.op in ("law", "tuple", "=")
         return rebuilt(part, tuple(map(named, part.args))) if holds_data else None
 
-    ranges = ranges_of([*session.premises, question.target]).items()
-    session.sizes = {name: high for name, (low, high) in ranges if low == ONE} | session.sizes
+    session.sizes = sizes_of([*session.premises, question.target], session.sizes)
     session.premises = [
         everywhere(premise, rule) if premise.op == "follows" else premise
         for premise in conjuncts(all_of(*session.premises))

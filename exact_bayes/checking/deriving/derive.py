@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -16,6 +16,7 @@ from exact_bayes.checking.derivation import check_derivation
 from exact_bayes.checking.deriving import steps, vectors
 from exact_bayes.checking.deriving.bounds import End, ends_of
 from exact_bayes.checking.deriving.direct import Found
+from exact_bayes.checking.deriving.hints import hints
 from exact_bayes.checking.deriving.plain import expression
 from exact_bayes.checking.deriving.question import Question, unspoken_constants
 from exact_bayes.checking.deriving.result import Derived
@@ -30,19 +31,15 @@ from exact_bayes.checking.deriving.values import (
     value_by_posterior,
     with_stated_data,
 )
-from exact_bayes.checking.language.distributions import with_entries
-from exact_bayes.checking.language.hierarchy import Hierarchy
 from exact_bayes.checking.language.lowering import Lowering
 from exact_bayes.checking.language.preparing import prepare
 from exact_bayes.checking.session import DEFAULT_SECONDS, read_seconds
 from exact_bayes.checking.verdict import verdict_of
 from exact_bayes.exact.errors import InputError, LimitError
-from exact_bayes.exact.formula.laws.joint import JOINT_LAWS
-from exact_bayes.exact.formula.laws.table import LAWS, law_spelt
+from exact_bayes.exact.formula.laws.table import LAWS
 from exact_bayes.exact.formula.operator import Sort
-from exact_bayes.exact.formula.reading.keywords import usage
 from exact_bayes.exact.formula.symbolic import from_sympy
-from exact_bayes.exact.formula.terms import Term, call, parts, relation, var
+from exact_bayes.exact.formula.terms import Term, call, relation, var
 from exact_bayes.exact.implicit import CertifiedConstant, ImplicitNumber, dependable
 
 
@@ -106,31 +103,6 @@ def _bounding(target: Any, given: Sequence[Any], ends: Sequence[End], seconds: f
         lines += [_text(target), f"{op} {end.value}"] * ("infinity" not in end.value.ops)
     is_proved = lines[len(given) :] and check_derivation(lines, timeout=seconds).status == "proved"
     return "\n".join(lines) if is_proved else None
-
-
-def _hints(question: Question) -> Iterable[str]:
-    session, lowered = question.session, question.lowered
-    laws = [part for part in parts(call("tuple", *session.premises)) if part.op == "follows"]
-    model = Hierarchy(with_entries(session.premises, len(session.premises)), session.sizes)
-    random = {part.args[0].value for part in parts(lowered) if part.op == "random"}
-    lawless = sorted(random - call("tuple", *session.premises).free - model.variables.keys())
-    names = (law.args[1].value for law in laws)
-    if unknown := [name[:-1] for name in names if name[1:].endswith("?")]:
-        meant = law_spelt(unknown[0])
-        yield f"write {usage(meant)}" if meant else f"the law {unknown[0]} is not known"
-    elif lowered.ops & {"integral", "infinity"}:
-        yield "no closed form was found for a sum or an integral in it"
-    elif wholes := sorted(name for name in random if f"{name}1" in model.variables):
-        yield f"{wholes[0]} is a vector; ask about one entry, such as {wholes[0]}1"
-    elif laws and lawless:
-        yield f"{lawless[0]} is read as random; if it is not, give `{lawless[0]} constant`"
-    elif any(law.args[1].value in JOINT_LAWS for law in laws) and len(model.premises) < len(laws):
-        yield "list the entries of a vector's parameter, as in Dirichlet(a, b, c)"
-    elif laws[1:] and lowered.ops & {"density", "expect"}:
-        try:
-            model.ordered(frozenset(model.variables))
-        except TooHard:
-            yield "the laws do not fix the joint one; say what is independent, as in z ⊥ y | theta"
 
 
 def _result(asked: Asked, found: Found, constants: Sequence[str] = ()) -> Derived:
@@ -216,7 +188,7 @@ def derive(
             _bounds=sp.Interval(low, high, ends[0].is_open, ends[1].is_open),
             is_sharp=all(end.is_sharp for end in ends),
             models=(models[0], models[1]),
-            notes=tuple(_hints(question)),
+            notes=tuple(hints(question)),
             _steps=partial(
                 _bounding, target, premises, [End(e.value, False) for e in ends], seconds
             ),

@@ -11,9 +11,9 @@ from flint import fmpq
 from exact_bayes.checking.budget import Budget, TooHard
 from exact_bayes.checking.deriving.system import Unknowns
 from exact_bayes.checking.language.blocks import ShapeError
-from exact_bayes.checking.language.distributions import stated_in
+from exact_bayes.checking.language.distributions import stated_in, with_sample_means
 from exact_bayes.checking.language.evaluate import Point
-from exact_bayes.checking.language.notation import letter_of
+from exact_bayes.checking.language.notation import letter_of, sizes_of
 from exact_bayes.checking.language.randomness import places_of
 from exact_bayes.checking.language.recoding import Recoding
 from exact_bayes.checking.outcome import Outcome
@@ -22,7 +22,7 @@ from exact_bayes.checking.session import Session
 from exact_bayes.exact.errors import InputError
 from exact_bayes.exact.formula.domain import conditions
 from exact_bayes.exact.formula.operators.probability import MOMENTS
-from exact_bayes.exact.formula.terms import Term, all_of, call, parts
+from exact_bayes.exact.formula.terms import Term, all_of, call, parts, var
 from exact_bayes.exact.formula.values import Undefined
 from exact_bayes.exact.lazy import cached_property
 from exact_bayes.exact.precision import working
@@ -33,13 +33,14 @@ _OPEN = ("P", "density")  # these have values only in a model
 def unspoken_constants(
     target: Term, premises: Sequence[Term], declared: Mapping[str, Set[str]]
 ) -> list[str]:
-    """Return the small letters that only stand in moments, if all that has a law is a capital.
+    """Return the small letters that only stand in moments, if all that is random is a capital.
 
     Such is t in E(exp(t X)). It stands outside in the answer, and is then a constant by the rule.
     """
     if target.ops.isdisjoint(MOMENTS) or not any(map(str.islower, target.free)):
         return []
     subjects = [premise.args[0] for premise in stated_in(premises, "follows")]
+    subjects = subjects or list(map(var, places_of(premises)[0]))
     if not subjects or not all(x.op == "var" and x.value.isupper() for x in subjects):
         return []
     inside, outside = places_of([*premises, target])
@@ -55,6 +56,10 @@ class Question:
         self.session = session = Session(seconds=seconds)
         (term,) = session.statements([*premises, target], len(premises), is_number=True)
         session.require_one_reading()
+        if session.has_laws:  # a sample's mean is among its data
+            terms = [*session.premises, term]
+            sizes = sizes_of(terms, session.sizes)
+            *session.premises, term = with_sample_means(terms, len(terms) - 1, sizes)
         #: The names in its moments that are taken as constants, though nothing says so.
         self.constants = unspoken_constants(term, session.premises, session.declared)
         session.declared |= {name: {"constant"} for name in self.constants}
@@ -94,6 +99,11 @@ class Question:
     def recoding(self) -> Recoding:
         """How the events of a model are to be read."""
         return self._prepared[2]
+
+    @property
+    def is_in_chances(self) -> bool:
+        """Whether the target has become one about events, or about the cells of a table."""
+        return "P" in self.lowered.ops or self.recoding != Recoding()
 
     def evaluated(self, budget: Budget) -> fmpq | None:
         """Return the target if it is a rational number, and the premises are seen to be met."""

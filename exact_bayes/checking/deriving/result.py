@@ -125,7 +125,7 @@ class Derived(Lines):
     def _range(self) -> str:
         span = self.bounds
         if not isinstance(span, sp.Interval):
-            return f"[{exact_text(self.value)}, {exact_text(self.value)}]"
+            return "[{0}, {0}]".format(*map(exact_text, span.args))
         ends = f"{exact_text(span.start)}, {exact_text(span.end)}"
         return f"{'[('[bool(span.left_open)]}{ends}{'])'[bool(span.right_open)]}"
 

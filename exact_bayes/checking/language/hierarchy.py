@@ -2,24 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from exact_bayes.checking.budget import TooHard
-from exact_bayes.checking.language.calculus import expand
-from exact_bayes.checking.language.densities import formula_of, log_density, mean_under, of_sample
+from exact_bayes.checking.language.convolutions import in_one_sum
+from exact_bayes.checking.language.densities import formula_of, log_density
 from exact_bayes.checking.language.existence import if_it_exists, sum_of_means
+from exact_bayes.checking.language.listings import rows_of
 from exact_bayes.checking.language.lookups import ASKED, Lookup
-from exact_bayes.checking.language.notation import letter_of
+from exact_bayes.checking.language.notation import events_of, in_means, letter_of, probability
 from exact_bayes.checking.language.order import Order, is_simple
-from exact_bayes.checking.language.regions import Restriction, range_of
+from exact_bayes.checking.language.regions import Restriction
+from exact_bayes.checking.language.variates import Listed, Variate, listed, variate_of
 from exact_bayes.exact.errors import LimitError
-from exact_bayes.exact.formula.laws.joint import JOINT_LAWS
 from exact_bayes.exact.formula.laws.law import powers_of
 from exact_bayes.exact.formula.laws.table import LAWS
-from exact_bayes.exact.formula.operator import OPERATORS, Sort
-from exact_bayes.exact.formula.operators.probability import expect
+from exact_bayes.exact.formula.operator import Sort
 from exact_bayes.exact.formula.terms import (
     ONE,
     ZERO,
@@ -28,7 +28,6 @@ from exact_bayes.exact.formula.terms import (
     add,
     all_of,
     bind,
-    body_at,
     call,
     conjuncts,
     family_of,
@@ -40,129 +39,68 @@ from exact_bayes.exact.formula.terms import (
     substitute,
     var,
     where,
-    whole,
 )
-
-_LONGEST_SUM = 50  # terms that are written out
-
-
-@dataclass(frozen=True)
-class Variate:
-    """A number, a tuple of numbers with a joint law, or a sample whose `subject` is a member."""
-
-    subject: Term
-    law: Term
-    names: frozenset[str]
-    parents: frozenset[str] = frozenset()
-    #: How many members a sample has.
-    count: Term | None = None
-
-    @property
-    def density(self) -> Term:
-        """Its density, given its parents."""
-        if self.subject.op == "tuple":
-            found = JOINT_LAWS[self.law.value].density(None, self.subject, *self.law.args)
-            assert found
-            return found
-        if self.count is None:
-            return call("pdf", self.subject, self.law)
-        formula = LAWS[self.law.value].density(self.subject, *self.law.args)
-        return of_sample(formula, self.subject.args[0], self.count)
-
-    @property
-    def support(self) -> list[Term]:
-        """The conditions that it has a value which can occur."""
-        if self.subject.op == "tuple":
-            return JOINT_LAWS[self.law.value].inside(self.subject, *self.law.args)
-        needs = LAWS[self.law.value].inside(self.subject, *self.law.args)
-        count, index = self.count, self.subject.args[:1]
-        return [bind("forall", need, *index, ONE, count) for need in needs] if count else needs
-
-    @property
-    def marginals(self) -> list[tuple[Term, Term]]:
-        """Each number in it with its own law. A sample has none."""
-        if self.subject.op != "tuple":
-            return [] if self.count else [(self.subject, self.law)]
-        marginal = JOINT_LAWS[self.law.value].marginal
-        assert marginal
-        return [(x, marginal(k, *self.law.args)) for k, x in enumerate(self.subject.args)]
-
-    @property
-    def is_discrete(self) -> bool:
-        """Whether its values are whole numbers."""
-        return (JOINT_LAWS if self.subject.op == "tuple" else LAWS)[self.law.value].discrete
-
-    @property
-    def needs(self) -> list[Term]:
-        """The conditions on its parameters."""
-        laws = JOINT_LAWS if self.subject.op == "tuple" else LAWS
-        return laws[self.law.value].needs(*self.law.args)
-
-
-def _variable(premise: Term, sizes: Mapping[str, Term]) -> Variate | None:
-    subject, law, given = premise.args
-    if subject.op == "tuple" and law.value in JOINT_LAWS:
-        entries = law.args[-1]
-        fits = JOINT_LAWS[law.value].has_entries and entries.op == "tuple"
-        is_plain = fits and len(subject.free) == len(subject.args) == len(entries.args)
-        return Variate(subject, law, subject.free) if is_plain else None
-    if law.value in LAWS and subject.op == "var":
-        return Variate(subject, law, subject.free)
-    is_member = subject.op == "index" and [index.op for index in subject.args] == ["var"]
-    if not (law.value in LAWS and is_member and (premise.value or given.args)):
-        return None
-    count = sizes.get(subject.value) or (None if "n" in law.free else var("n"))
-    return Variate(subject, law, frozenset({subject.value}), count=count) if count else None
-
-
-def _bounded(body: Term, variable: Variate, region: Restriction) -> tuple[Term, list[Term]]:
-    """Add or integrate over one variable, within its bounds. Also return what they must meet."""
-    if variable.count or variable.subject.op == "tuple":
-        raise TooHard
-    law, own = LAWS[variable.law.value], variable.subject
-    if not (found := range_of(own, law, variable.law.args, region)):
-        return ZERO, []
-    low, high, needs = found
-    weighed = body * law.density(own, *variable.law.args)
-    if any(need.free & region.outer for need in needs):
-        raise TooHard  # where such a need fails, the total is not simply 0
-    total = bind("sum" if law.discrete else "integral", weighed, own, low, high)
-    length = whole(high - low) if law.discrete and low.op == "num" else None
-    if law.discrete and low == high:
-        total = body_at(total, low)
-    elif length is not None and length < _LONGEST_SUM and weighed.free & region.outer:
-        total = add(*(body_at(total, low + k) for k in range(length + 1)))  # to integrate each
-    return total, needs
-
-
-def _joint_mean(body: Term, variable: Variate) -> Term:
-    """Return the mean of a sum of products of powers of the entries."""
-    terms = []
-    for monomial, coefficient in expand(body, lambda p: bool(p.free & variable.names)).items():
-        powers = dict.fromkeys(variable.subject.args, ZERO)
-        for factor, count in monomial:
-            base, times = factor.args if factor.op == "pow" else (factor, ONE)
-            if base not in powers or times.free & variable.names:
-                raise TooHard
-            powers[base] += times * count
-        law = JOINT_LAWS[variable.law.value]
-        if not (moment := law.moment(list(powers.values()), *variable.law.args)):
-            raise TooHard
-        terms.append(coefficient * moment)
-    return add(*terms)
-
-
-def _averaged(body: Term, variable: Variate) -> Term:
-    if variable.count:
-        raise TooHard
-    if variable.subject.op == "tuple":
-        return _joint_mean(body, variable)
-    return mean_under(variable.law, body, variable.subject)
 
 
 def _names(term: Term) -> frozenset[str]:
     """Return the free names of a term, and its families."""
     return term.free.union(filter(None, map(family_of, parts(term))))
+
+
+def _tables(stated: Sequence[Term], laws: Iterable[Term]) -> dict[Variate, list[Term]]:
+    """Return the variables of some laws whose values are all listed, each with its premises."""
+    used, found = call("tuple", *laws).free, dict[Variate, list[Term]]()
+    for row in rows_of(stated) if used else ():
+        if len(row.names) == 1 and row.names[0] in used and not row.given and row.total == ONE:
+            chances = [(case[0][1], chance) for case, chance in row.chances.items()]
+            found[listed(*row.names, chances)] = list(row.premises.values())
+    return found
+
+
+@dataclass
+class _Adding:
+    """Adds over variables, beside those `kept`, and notes what is `enough` for their ends."""
+
+    kept: Sequence[Variate]
+    enough: list[Term] = field(default_factory=list)
+
+    def __call__(
+        self,
+        body: Term,
+        hidden: Sequence[Variate],
+        events: Sequence[Term],
+        supports: Sequence[Term],
+    ) -> Term:
+        """Add over `hidden`, which has parents first, where some events and supports hold."""
+        if not hidden:
+            return body
+        body = rewrite(body, formula_of)
+        variable = next((v for v in hidden if isinstance(v, Listed)), hidden[-1])
+        names, rest = variable.names, [v for v in hidden if v is not variable]
+        outer = frozenset().union(*(v.names for v in rest))
+        if isinstance(variable, Listed):
+
+            def part(at: Mapping[str, Term]) -> Term:
+                below = [replace(v, law=substitute(v.law, at)) for v in rest]
+                left = (
+                    [substitute(f, at) for f in fs if f.free & outer] for fs in (events, supports)
+                )
+                return self(substitute(body, at), below, *left)
+
+            return variable.mixed(part, [f for f in (*events, *supports) if not f.free & outer])
+        known = (need for v in (*rest, *self.kept) for need in v.support if not need.free & names)
+        region = Restriction(
+            [event for event in events if event.free & names],
+            [need for need in supports if need.free & names],
+            outer,
+            frozenset(need.args for need in known if need.op in ("<", "<=")),
+            frozenset().union(*(v.names for v in (*hidden, *self.kept) if not v.is_discrete)),
+        )
+        body, needs = variable.total(body, region)
+        self.enough += needs
+        return self(
+            body, rest, *([f for f in fs if not f.free & names] for fs in (events, supports))
+        )
 
 
 class Hierarchy:
@@ -174,13 +112,14 @@ class Hierarchy:
 
     def __init__(self, premises: Sequence[Term], sizes: Mapping[str, Term]) -> None:
         stated = [part for premise in premises for part in conjuncts(premise)]
-        found = {p: v for p in stated if p.op == "follows" and (v := _variable(p, sizes))}
-        homes = {name: v.names for v in found.values() for name in v.names}
-        self.is_consistent = len(homes) == sum(len(v.names) for v in found.values())
-        self.variables: dict[str, Variate] = {}
+        found = {p: v for p in stated if p.op == "follows" and (v := variate_of(p, sizes))}
+        tables = _tables(stated, found)
+        homes = {name: v.names for v in (*found.values(), *tables) for name in v.names}
+        self.is_consistent = len(homes) == sum(len(v.names) for v in (*found.values(), *tables))
+        self.variables: dict[str, Variate] = {v.subject.value: v for v in tables}
         self.bounds = [premise for premise in stated if is_simple(premise)]
         #: The premises that it stands for.
-        self.premises: list[Term] = []
+        self.premises = [premise for own in tables.values() for premise in own]
         #: Groups that are independent of each other, each list with what they are given.
         self.groups = [
             ([_names(group) for group in p.args[:-1]], _names(p.args[-1]))
@@ -202,7 +141,7 @@ class Hierarchy:
                 self.groups += [(alike, variable.parents)] * bool(premise.value)
 
     def needs(self, may_be_matrix: Callable[[Term], bool] = lambda _: True) -> list[Term]:
-        """Return the conditions on the parameters that are not themselves random."""
+        """Return the conditions that the laws set on the constants."""
         variables = dict.fromkeys(self.variables.values())
         pairs = [
             (v, need if any(map(may_be_matrix, parts(need))) else self._unscaled(need))
@@ -217,6 +156,9 @@ class Hierarchy:
             for v, need in pairs
             if v.count and "index" in need.ops and _names(need).isdisjoint(self.variables)
         ]
+        for need in list(found):  # a parameter that is random must meet its needs all the same
+            if len(names := need.free & self.variables.keys()) == 1 and "index" not in need.ops:
+                found += self.variables[min(names)].throughout(need, min(names))
         return [need for need in found if need.free.isdisjoint(self.variables)]
 
     def _unscaled(self, need: Term) -> Term:
@@ -274,30 +216,13 @@ class Hierarchy:
         hidden = [variable for variable in ordered if not variable.names <= kept]
         # The support of a variable that is kept may turn on others, as Uniform(0, theta) does.
         supports = [need for v in ordered if v.names <= kept for need in v.support]
-        enough: list[Term] = []
         laws = [pair for v in hidden for pair in v.marginals]
-        weighed, is_whole = body, not events and not any(s.free - kept for s in supports)
-        while hidden:
-            names = (variable := hidden.pop()).names
-            others = (v for v in ordered if v in hidden or v.names <= kept)
-            known = (need for v in others for need in v.support if not need.free & names)
-            region = Restriction(
-                [event for event in events if event.free & names],
-                [need for need in supports if need.free & names],
-                frozenset().union(*(v.names for v in hidden)),
-                frozenset(need.args for need in known if need.op in ("<", "<=")),
-                frozenset().union(*(v.names for v in ordered if not v.is_discrete)),
-            )
-            body = rewrite(body, formula_of)
-            if region.events or region.supports:
-                body, needs = _bounded(body, variable, region)
-                enough += needs
-            else:
-                body = _averaged(body, variable)
-            events = [event for event in events if event not in region.events]
-            supports = [need for need in supports if need not in region.supports]
-        body = if_it_exists(body, rewrite(weighed, formula_of), laws, is_whole)
-        return where(provided(body, *enough), *supports)
+        moving = [need for need in supports if any(need.free & v.names for v in hidden)]
+        added = _Adding([v for v in ordered if v not in hidden])
+        value = added(body, hidden, events, moving)
+        is_whole = not events and not any(s.free - kept for s in supports)
+        value = if_it_exists(value, rewrite(body, formula_of), laws, is_whole)
+        return where(provided(value, *added.enough), *(s for s in supports if s not in moving))
 
     def _expectation(self, body: Term, given: Sequence[Term], random: frozenset[str]) -> Term:
         if body.op == "add":  # each term needs only the laws of its own variables
@@ -367,25 +292,45 @@ class Hierarchy:
 
     def _entropy(self, term: Term) -> Term:
         variables = self.ordered(term.free) if all(a.op == "var" for a in term.args) else []
-        if not variables or any(v.subject not in term.args for v in variables):
+        if not variables or any(v.subject not in term.args or not v.marginals for v in variables):
             raise TooHard
         return -add(*(self.mass(log_density(v.subject, v.law), frozenset()) for v in variables))
 
     def _looked_up(self, term: Term, random: frozenset[str]) -> Term:
-        """Return what is asked about one variable that has no parents, from its law's own forms."""
+        """Look up what is asked about one variable with no parents, or about one sum of such."""
         moving = random.union(self.variables, _capitals(term) if "slot" in term.ops else ())
         names = term.free & moving
         if term.op == "density" and not names:  # as in f_X(2)
             names = frozenset(self.values_in(term.args[0].args))
-        name, *others = sorted(names) or [""]
-        variable = self.variables.get(name)
-        if others or not variable or variable.subject.op != "var" or variable.parents:
+        variables = [self.variables.get(name) for name in sorted(names)]
+        laws = {
+            v.subject: v.law
+            for v in variables
+            if v and v.law.value in LAWS and v.subject.op == "var" and not v.parents
+        }
+        is_plain = self.is_consistent and term.ops.isdisjoint(("index", "apply"))
+        is_plain = is_plain and all(law.free.isdisjoint(moving) for law in laws.values())
+        if not (is_plain and 0 < len(laws) == len(names)):
             raise TooHard
-        if not self.is_consistent or variable.law.free & moving or term.ops & {"index", "apply"}:
-            raise TooHard
+        if len(laws) > 1:
+            self.ordered(names)  # they are independent
+            term, laws = in_one_sum(term, laws)
+        ((x, law),) = laws.items()
         order = Order([bound for bound in self.bounds if bound.free.isdisjoint(moving)])
-        law = variable.law
-        return Lookup(variable.subject, LAWS[law.value], law.args, order).applied(term)
+        return Lookup(x, LAWS[law.value], law.args, order).applied(term)
+
+    def _as_quotient(self, part: Term) -> Term | None:
+        """Write a chance given a sum of counts, as in P(X = k | X + Y = n), as a quotient."""
+        events, names = events_of(part), part.free & self.variables.keys()
+        given = events[len(part.args[0].args) :] if events else []
+        is_of_sum = any(f.op == "=" and f.args[0].op == "add" for f in given)
+        if not (is_of_sum and all(self.variables[name].is_discrete for name in names)):
+            return None
+        settings = [f for f in events if f.op == "=" and f.args[0].op == "var"]
+        settings = [f for f in settings if f.args[0].free <= names and not f.args[1].free & names]
+        values = {f.args[0].value: f.args[1] for f in settings}
+        joint = all_of(*(f if f in settings else substitute(f, values) for f in events))
+        return probability(joint) / probability(all_of(*given))
 
     def applied(self, term: Term, random: frozenset[str], looks_up: bool = False) -> Term:
         """Return a term with the expectations and densities of these variables written out.
@@ -399,11 +344,8 @@ class Hierarchy:
             with suppress(TooHard, LimitError):
                 if part.op in ASKED and (looks_up or part.op == "quantile"):
                     return self._looked_up(part, random)
-            if part.op in ("variance", "covariance"):  # so that no sum is inside another
-                x, y, given = part.args[0], *part.args[-2:]
-                return rewrite(expect(x * y, given) - expect(x, given) * expect(y, given), rule)
-            if part.op == "correlation":
-                return rewrite(OPERATORS[part.op].definition(*part.args), rule)  # type: ignore[misc]
+            if plainer := in_means(part) or self._as_quotient(part):  # no sum is inside another
+                return rewrite(plainer, rule)
             with suppress(TooHard):
                 if part.op == "expect":
                     return self._expectation(rewrite(part.args[0], rule), part.args[1].args, random)

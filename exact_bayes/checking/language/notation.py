@@ -10,6 +10,7 @@ from exact_bayes.exact.formula.laws.joint import JointLaw, joint_law_named
 from exact_bayes.exact.formula.operator import RELATIONS, stem_of
 from exact_bayes.exact.formula.operators.probability import MOMENTS, NOTHING, expect
 from exact_bayes.exact.formula.terms import (
+    HALF,
     ONE,
     Term,
     all_of,
@@ -92,6 +93,23 @@ def of_variables(
     if part.value[0] == "M":
         return expect(mul(*(call("exp", at * var(name)) for name, at in pairs)))
     return expect(mul(*(at ** var(name) for name, at in pairs)))
+
+
+def slots_of(part: Term) -> list[Term]:
+    """Return the slots on both sides of the bar, if a term is a P(...) or a p(...) of variables."""
+    is_such = part.op == "density" and part.value in ("P", "p")
+    return [slot for side in part.args for slot in side.args] if is_such else []
+
+
+def in_means(part: Term) -> Term | None:
+    """Return a variance or a covariance in means, none inside another; a correlation in those."""
+    if part.op not in MOMENTS or part.op == "expect":
+        return None
+    x, y, given = part.args[0], *part.args[-2:]
+    if part.op != "correlation":
+        return expect(x * y, given) - expect(x, given) * expect(y, given)
+    spreads = (call("variance", each, given) ** HALF for each in (x, y))
+    return call("covariance", x, y, given) / next(spreads) / next(spreads)
 
 
 def events_of(part: Term) -> list[Term]:
@@ -236,6 +254,11 @@ def joint_total(part: Term) -> Term | None:
     law, point, parameters = found
     is_own = point == var(part.value) and part.value not in call("tuple", *parameters).free
     return ONE if is_own and law.discrete == (part.op == "sum_over") else None
+
+
+def sizes_of(terms: Sequence[Term], known: Mapping[str, Term]) -> dict[str, Term]:
+    """Return how many members each family has: as is `known`, or as a sum from 1 shows."""
+    return {name: high for name, (low, high) in ranges_of(terms).items() if low == ONE} | {**known}
 
 
 def ranges_of(terms: Sequence[Term]) -> dict[str, tuple[Term, ...]]:

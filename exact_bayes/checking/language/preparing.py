@@ -3,10 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 
+from exact_bayes.checking.budget import TooHard
 from exact_bayes.checking.language import notation
 from exact_bayes.checking.language.densities import information_of_laws, with_supports
-from exact_bayes.checking.language.distributions import with_entries, with_laws, with_moments
+from exact_bayes.checking.language.distributions import (
+    with_entries,
+    with_laws,
+    with_moments,
+    with_sample_means,
+)
 from exact_bayes.checking.language.evidence import Evidence
 from exact_bayes.checking.language.gaussians import with_linear_model
 from exact_bayes.checking.language.lowering import Lowering
@@ -21,10 +28,23 @@ from exact_bayes.checking.language.recoding import Recoding, recoded
 from exact_bayes.checking.language.samples import with_samples
 from exact_bayes.checking.language.shapes import with_shapes
 from exact_bayes.checking.language.shares import with_shares
+from exact_bayes.checking.language.spreads import by_moments
+from exact_bayes.checking.language.tabulating import tabulated
+from exact_bayes.checking.language.valued import with_events
 from exact_bayes.exact.errors import InputError
 from exact_bayes.exact.formula.operators.probability import MOMENTS
 from exact_bayes.exact.formula.reading.formulas import Scope
-from exact_bayes.exact.formula.terms import ONE, Term, call, conjuncts, family_of, parts, rewrite
+from exact_bayes.exact.formula.terms import (
+    ONE,
+    TRUE,
+    Term,
+    all_of,
+    call,
+    conjuncts,
+    family_of,
+    parts,
+    rewrite,
+)
 
 _FUNCTIONS = ("F'", "F", "f", "p", "M", "G")
 _OF_CHANCE = frozenset({"apply", "density", "pdf", "follows", "independent", *MOMENTS})
@@ -111,6 +131,22 @@ def _refuse_quantiles(terms: Sequence[Term]) -> None:
         )
 
 
+def _in_numbers(
+    terms: Sequence[Term], premises: int, scope: Scope, evidence: Evidence
+) -> tuple[list[Term], Recoding] | None:
+    """Put numbers for variables that premises describe by chances of values, or by moments."""
+    stated, rest = conjuncts(all_of(*terms[:premises])), terms[premises:]
+    is_described = any(premise.ops & {"density", *MOMENTS} for premise in stated)
+    if not is_described or any(map(evidence.has, call("tuple", *terms).free)):
+        return None
+    for recode in (tabulated, by_moments):
+        with suppress(TooHard):
+            known, of_variables = recode(stated, rest, scope.declared)
+            new = [all_of(*known), *[TRUE] * (premises - 1), *map(of_variables, rest)]
+            return new, Recoding(of_variables=of_variables)
+    return None
+
+
 def prepare(
     terms: Sequence[Term], premises: int, scope: Scope, lowering: Lowering
 ) -> tuple[list[Term], Recoding]:
@@ -124,18 +160,18 @@ def prepare(
         if any("proportional" in part.ops for part in inner):
             raise InputError("'∝' can be claimed, but not supposed, denied or joined by 'or'.")
     count = len(terms) - premises
-    terms, recoding = recoded(terms, premises)
+    terms, recoding = recoded(with_events(terms), premises)
     premises = len(terms) - count
     terms = with_shares(terms, premises)
     evidence = Evidence(scope.declared, scope.survey.numbers | scope.survey.counters)
     evidence.take(terms)
+    if recoding == Recoding() and (found := _in_numbers(terms, premises, scope, evidence)):
+        terms, recoding = found
     random = frozenset(key for key, words in scope.declared.items() if "random" in words)
     if any(term.ops & _OF_CHANCE for term in terms):
+        terms = with_sample_means(terms, premises, notation.sizes_of(terms, scope.sizes))
         terms, random = _with_notation(with_entries(terms, premises), scope)
-        sizes = {
-            name: high for name, (low, high) in notation.ranges_of(terms).items() if low == ONE
-        }
-        sizes |= scope.sizes
+        sizes = notation.sizes_of(terms, scope.sizes)
         terms, random = with_linear_model(terms, premises, random, evidence, sizes)
         terms = with_moments(terms, premises, evidence)
         terms, random = with_laws(terms, premises, random, evidence, sizes, lowering.closes)

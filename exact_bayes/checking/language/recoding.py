@@ -5,7 +5,7 @@ Each becomes a polynomial in real variables, whose ranges become premises.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from exact_bayes.checking.language.events import Events, in_unit, name_of
@@ -37,7 +37,7 @@ def _event_names(*terms: Term) -> set[str]:
     return {name_of(part) for part in parts(call("tuple", *terms)) if part.op == "event"}
 
 
-def _as_chance(value: Term) -> Term:
+def as_chance(value: Term) -> Term:
     """Mark a term as a probability, so that dividing by it is conditioning."""
     return value if value.op == "num" else Term("where", (value, TRUE), "P")
 
@@ -56,6 +56,8 @@ class Recoding:
     events: Events = Events(())  # noqa: RUF009
     #: The event that the logic of the premises leaves possible.
     allowed: Term = TRUE
+    #: What puts numbers for random variables, where the chances of cells or moments say it all.
+    of_variables: Callable[[Term], Term] | None = None
 
     def cells(self, function: str) -> dict[int, Term]:
         """Return a variable for each atom that is possible, under one function."""
@@ -74,12 +76,12 @@ class Recoding:
                 raise InputError("A network can only be a premise, by itself.")
             if part.op == "credence":
                 mask, cells = self.events.mask(*part.args), self.cells(part.value)
-                return _as_chance(add(*(cell for atom, cell in cells.items() if mask >> atom & 1)))
+                return as_chance(add(*(cell for atom, cell in cells.items() if mask >> atom & 1)))
             if part.op == "P" and self.network:
-                return _as_chance(self.network.chance(*part.args))
+                return as_chance(self.network.chance(*part.args))
             return None if "event" in part.ops else part
 
-        return rewrite(term, rule)
+        return rewrite(self.of_variables(term) if self.of_variables else term, rule)
 
 
 def _network_of(stated: list[Term], rest: Sequence[Term]) -> tuple[Network | None, list[Term]]:

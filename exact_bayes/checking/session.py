@@ -17,6 +17,7 @@ from exact_bayes.checking.language.distributions import stated_in, with_one_expo
 from exact_bayes.checking.language.evaluate import Evaluator, Point
 from exact_bayes.checking.language.lowering import Lowering
 from exact_bayes.checking.language.preparing import prepare
+from exact_bayes.checking.language.randomness import places_of, spread_in
 from exact_bayes.checking.language.recoding import Recoding
 from exact_bayes.checking.outcome import Outcome, Problem
 from exact_bayes.checking.totals import proved_by_totals
@@ -34,7 +35,7 @@ from exact_bayes.exact.formula.reading.products import Words
 from exact_bayes.exact.formula.spelling import name_key
 from exact_bayes.exact.formula.statement import refuse_judged
 from exact_bayes.exact.formula.symbolic import assumptions, from_sympy
-from exact_bayes.exact.formula.terms import FALSE, Term, all_of, conjuncts, parts, relation
+from exact_bayes.exact.formula.terms import FALSE, Term, all_of, conjuncts, parts, relation, var
 from exact_bayes.exact.formula.tree import Node
 from exact_bayes.exact.formula.values import Undefined
 from exact_bayes.exact.limits import require_at_most
@@ -45,7 +46,8 @@ from exact_bayes.exact.precision import working
 DEFAULT_SECONDS = 10
 MAX_SECONDS = 86_400
 MAX_PREMISES = 1000
-_PRODUCTS = "words that may be products"
+#: Readings that are only tried after a refutation. The second is followed by a name.
+_PRODUCTS, _SIZE = "words that may be products", "a sample of the size "
 _CONSTANT_NOTES = {"pi": "3.14159...", "e": "2.71828..."}
 
 
@@ -85,6 +87,8 @@ class Session(Scope):
     #: The names of the user's SymPy symbols.
     symbols: set[str] = field(default_factory=set)
     words: Words = field(default_factory=Words)
+    #: The undeclared small letters whose variance or covariance `prepared` last met.
+    spread: set[str] = field(default_factory=set)
     last_tree: Node | None = None
     lowering: Lowering = field(default_factory=lambda: Lowering(Budget(0)))
     recoding: Recoding = field(default_factory=Recoding)
@@ -121,6 +125,7 @@ class Session(Scope):
     def prepared(self, *terms: Term) -> list[Term]:
         """Return terms as proofs and searches take them, and make the premises so too."""
         self.lowering.budget = Budget(self.seconds / 2)
+        self.spread = set(filter(str.islower, spread_in(terms))) - self.declared.keys()
         members = self.members.items() if any("index" in term.ops for term in terms) else ()
         premises = [*self.premises, *(relation(member, "=", value) for member, value in members)]
         lowered, self.recoding = prepare([*premises, *terms], len(premises), self, self.lowering)
@@ -216,6 +221,8 @@ class Session(Scope):
         self.premises += [
             read.get(place) or self.premise(trees[place]) for place in range(premises)
         ]
+        for size in (doubt.removeprefix(_SIZE) for doubt in self.flipped if _SIZE in doubt):
+            self.sizes = {family: var(size) for family, _ in self.survey.families} | self.sizes
         reader = self.number if is_number else self.formula
         return [read.get(p) or reader(trees[p]) for p in range(premises, len(sources))]
 
@@ -275,6 +282,11 @@ class Session(Scope):
             if outcome.sides and outcome.failing and claim.op in ("and", "or") and not is_rounding:
                 notes.append(f"the part that fails: {outcome.failing}")
             notes += self._hints(claim, outcome)
+        elif outcome.status == "proved" and self.spread and not self.has_laws:
+            notes += [
+                f"{name} is read as a constant; if it is not, give `{name} random`"
+                for name in sorted(self.spread & places_of([*self.known, claim])[1])
+            ]
         return verdict_of(text, outcome, notes)
 
     def _hints(self, claim: Term, outcome: Outcome) -> Iterable[str]:
@@ -283,9 +295,13 @@ class Session(Scope):
             yield f"{name} is read as one symbol; for the product, write {product}"
             # What holds of any number holds of a product, so only a refutation is in doubt.
             self.doubts[_PRODUCTS] = f"For a product, write {product}; for one symbol, `{name}`."
+        loose = claim.free & self.words.names - all_of(*self.premises).free - self.sizes.keys()
+        if "n" in claim.free - self.words.names and self.has_laws and len(loose) == 1:
+            (size,) = loose
+            self.doubts[_SIZE + size] = f"Say how large the sample is, as in y_1, ..., y_{size}."
         random = {p.args[0].value for p in parts(claim) if p.op == "random"} - self.declared.keys()
         if any(map(str.isupper, random)):
-            for name in sorted(filter(str.islower, random & self.words.averaged)):
+            for name in sorted(filter(str.islower, random & self.words.names)):
                 yield f"{name} is read as random; if it is not, give `{name} constant`"
         for part in parts(claim, closed=True):
             if part.op in ("sum", "product") and outcome.point:

@@ -73,6 +73,15 @@ def listed(text):
             "(180/1600 + 10*150/400)/(1/1600 + 10/400)",
         ),
         ("E(mu|y)", "mu ~ N(0, 1); y_i | mu ~ N(mu, 1); n = 2; y_1 = 1; y_2 = 4", "5/3"),
+        ("Var(Y)", "X ~ Poisson(3); Y = 2X + 1", "4*3"),
+        ("E(Z)", "X ~ Poisson(3); Z = Y^2; Y = X - 1", "3 + 2**2"),
+        ("E(Y)", "X ~ Gamma(3, 1); Y = 1/X", "1/2"),
+        ("P(S = 0)", "X ~ Poisson(2); Y ~ Poisson(3); X ⊥ Y; S = X + Y", "exp(-5)"),
+        ("Cov(U, V)", "Var(X) = 2; Var(Y) = 5; U = X + Y; V = X - Y", "2 - 5"),
+        ("Var(y)", "y = 2 + 3x + u; x ~ N(0, 1); u ~ N(0, 4); x ⊥ u", "9 + 4"),
+        ("P(1 < X <= 3)", "F_X(1) = 0.2; F_X(3) = 0.7", "1/2"),
+        ("P(X = 2)", "X integer; P(X <= 1) = 0.2; P(X < 3) = 0.7", "1/2"),
+        ("E(X_1X_2)", "E(X_1) = 2; E(X_2) = 3; X_1 ⊥ X_2", "6"),
     ],
 )
 def test_a_textbook_value(target, given, value):
@@ -111,6 +120,7 @@ def test_a_sum_of_independent_variables_has_its_law(target, given, value):
         ("P(X + Y > 1) != 0.3", "P(X < Y) = 1/2"),
         ("E(X) = 1.1", "P(X = 1) = 0.5; P(X = 2) = 0.3"),
         ("E(X^3) = 0", "E(X) = 0; Var(X) = 1"),
+        ("P(X = 2) = 1/2", "P(X <= 1) = 0.2; P(X < 3) = 0.7"),
     ],
 )
 def test_what_the_premises_do_not_fix_is_not_proved(claim, given):
@@ -147,6 +157,23 @@ def test_moments_must_be_those_of_some_variables():
     assert find_model([*unit, "Cov(X, Z) = 0.27"]).status == "impossible"
 
 
+@pytest.mark.parametrize("target", ["Var(X + epsilon)", "Var(Y)"])
+def test_an_error_that_is_added_is_no_constant(target):
+    assert derive(target, ["Var(X) = 1", "Y = a + b X + u"], timeout=0.3).value is None
+
+
+def test_a_proof_says_when_it_takes_the_variance_of_a_constant():
+    assert "give `x random`" in repr(check("Var(x) = 3 Var(y)", "x + y = 1"))
+    assert not check("Var(c) = 0", "c constant").notes
+
+
+def test_a_size_that_the_sample_was_not_given_refutes_nothing():
+    model = ["t ~ Beta(a, b)", "y_i | t ~ Bernoulli(t)"]
+    verdict = check(r"E(t|y) = (a + N \bar{y})/(a + b + N)", model)
+    assert verdict.status == "undecided"
+    assert "y_1, ..., y_N" in repr(verdict)
+
+
 def test_letters_as_values_must_differ():
     found = derive("P(B = r or B = b)", ["P(B = r) = 0.4", "P(B = b) = 0.5"])
     assert (found.value, found.conditions) == (R(9, 10), ("r != b",))
@@ -178,6 +205,8 @@ def test_a_range_says_why_it_is_no_value(target, given, note):
         ("E(X)", "P(X = 1) = 1.5; P(X = 2) = -0.5", "contradict"),
         ("P(R = 2)", "network(R -> W); P(R = 1) = 0.2", "1 or 0, or true or false"),
         ("P(X = 1 | H)", "P(H) = 1/2; P(Y = 1) = 1/2; X ⊥ Y | not H", "connective"),
+        ("E(X^2) - (EX)^2", "Var(X) = 1", "write E.X."),
+        ("E(Y)", "X ~ Bernoulli(1/2); Y = 1/X", "never defined"),
     ],
 )
 def test_a_model_that_cannot_be_is_refused(target, given, message):

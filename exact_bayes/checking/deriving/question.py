@@ -10,11 +10,12 @@ from flint import fmpq
 
 from exact_bayes.checking.budget import Budget, TooHard
 from exact_bayes.checking.deriving.system import Unknowns
+from exact_bayes.checking.language.abbreviations import written_out
 from exact_bayes.checking.language.blocks import ShapeError
-from exact_bayes.checking.language.distributions import stated_in, with_sample_means
+from exact_bayes.checking.language.distributions import stated_in
 from exact_bayes.checking.language.evaluate import Point
-from exact_bayes.checking.language.notation import letter_of, sizes_of
-from exact_bayes.checking.language.randomness import places_of
+from exact_bayes.checking.language.notation import letter_of
+from exact_bayes.checking.language.randomness import errors_in, places_of
 from exact_bayes.checking.language.recoding import Recoding
 from exact_bayes.checking.outcome import Outcome
 from exact_bayes.checking.search.points import exact_evaluator
@@ -44,7 +45,9 @@ def unspoken_constants(
     if not subjects or not all(x.op == "var" and x.value.isupper() for x in subjects):
         return []
     inside, outside = places_of([*premises, target])
-    loose = (inside - outside - declared.keys()) & target.free
+    loose = (inside - outside - declared.keys()) & target.free - errors_in(
+        target, set(filter(str.isupper, inside))
+    )
     taken = {letter_of(x.value) for x in subjects}.union(*(premise.free for premise in premises))
     return sorted(name for name in loose - taken if name.islower())
 
@@ -56,10 +59,9 @@ class Question:
         self.session = session = Session(seconds=seconds)
         (term,) = session.statements([*premises, target], len(premises), is_number=True)
         session.require_one_reading()
-        if session.has_laws:  # a sample's mean is among its data
-            terms = [*session.premises, term]
-            sizes = sizes_of(terms, session.sizes)
-            *session.premises, term = with_sample_means(terms, len(terms) - 1, sizes)
+        *session.premises, term = written_out(
+            [*session.premises, term], len(session.premises), session
+        )
         #: The names in its moments that are taken as constants, though nothing says so.
         self.constants = unspoken_constants(term, session.premises, session.declared)
         session.declared |= {name: {"constant"} for name in self.constants}

@@ -20,7 +20,6 @@ from exact_bayes.exact.formula.terms import (
     Term,
     add,
     all_of,
-    bind,
     call,
     conjuncts,
     depends_on,
@@ -169,33 +168,6 @@ def _points(terms: Sequence[Term]) -> set[str]:
         "tuple", *slots, *written, *(part.args[-1] for part in found if part.op in MOMENTS)
     )
     return set(map(letter_of, given.free.union(families, (slot.value for slot in slots))))
-
-
-def with_sample_means(
-    terms: Sequence[Term], premises: int, sizes: Mapping[str, Term]
-) -> list[Term]:
-    """Write out the mean of a family that has a law, unless a premise defines its name."""
-    stated, totals = conjuncts(all_of(*terms[:premises])), dict[str, Term]()
-    for member, law, _ in (p.args for p in stated if p.op == "follows" and p.args[0].op == "index"):
-        family, count = member.value, sizes.get(member.value, var("n"))
-        own = {f"{family}bar", f"{family}_bar", f"{family}bar_{count}"}
-        uses = [p for p in stated if p.free & own]
-        is_taken = any(p.op == "follows" or depends_on(p, frozenset({family})) for p in uses)
-        if [i.op for i in member.args] == ["var"] and not is_taken and not count.free & law.free:
-            totals |= dict.fromkeys(own, bind("sum", member, member.args[0], ONE, count))
-
-    def rule(part: Term) -> Term | None:
-        if part.free.isdisjoint(totals) or (part.op == "slot" and part.value):
-            return part
-        if (
-            part.op == "="
-            and part.args[0].op == "var"
-            and (total := totals.get(part.args[0].value))
-        ):
-            return relation(total, "=", rewrite(part.args[1], rule) * total.args[2])
-        return totals[part.value] / totals[part.value].args[2] if part.op == "var" else None
-
-    return [rewrite(term, rule) for term in terms] if totals else list(terms)
 
 
 def data_in(premises: Sequence[Term]) -> dict[Term, Term]:

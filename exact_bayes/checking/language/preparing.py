@@ -7,12 +7,12 @@ from contextlib import suppress
 
 from exact_bayes.checking.budget import TooHard
 from exact_bayes.checking.language import notation
+from exact_bayes.checking.language.abbreviations import written_out
 from exact_bayes.checking.language.densities import information_of_laws, with_supports
 from exact_bayes.checking.language.distributions import (
     with_entries,
     with_laws,
     with_moments,
-    with_sample_means,
 )
 from exact_bayes.checking.language.evidence import Evidence
 from exact_bayes.checking.language.gaussians import with_linear_model
@@ -135,6 +135,9 @@ def _in_numbers(
     terms: Sequence[Term], premises: int, scope: Scope, evidence: Evidence
 ) -> tuple[list[Term], Recoding] | None:
     """Put numbers for variables that premises describe by chances of values, or by moments."""
+    is_unknown = any("function" in words for words in scope.declared.values())
+    if any("apply" in term.ops for term in terms[:premises]) and not is_unknown:
+        terms = [rewrite(term, lambda part: notation.of_variables(part, "F")) for term in terms]
     stated, rest = conjuncts(all_of(*terms[:premises])), terms[premises:]
     is_described = any(premise.ops & {"density", *MOMENTS} for premise in stated)
     if not is_described or any(map(evidence.has, call("tuple", *terms).free)):
@@ -160,7 +163,7 @@ def prepare(
         if any("proportional" in part.ops for part in inner):
             raise InputError("'∝' can be claimed, but not supposed, denied or joined by 'or'.")
     count = len(terms) - premises
-    terms, recoding = recoded(with_events(terms), premises)
+    terms, recoding = recoded(with_events(written_out(terms, premises, scope)), premises)
     premises = len(terms) - count
     terms = with_shares(terms, premises)
     evidence = Evidence(scope.declared, scope.survey.numbers | scope.survey.counters)
@@ -169,7 +172,6 @@ def prepare(
         terms, recoding = found
     random = frozenset(key for key, words in scope.declared.items() if "random" in words)
     if any(term.ops & _OF_CHANCE for term in terms):
-        terms = with_sample_means(terms, premises, notation.sizes_of(terms, scope.sizes))
         terms, random = _with_notation(with_entries(terms, premises), scope)
         sizes = notation.sizes_of(terms, scope.sizes)
         terms, random = with_linear_model(terms, premises, random, evidence, sizes)

@@ -15,6 +15,7 @@ _NAMING = ("independent", "sample", "entropy")
 _FIXED = ("label", "slot", "P")
 #: The usual names of stochastic processes and of estimated functions.
 _PROCESS = re.compile(r"(?:bold\()?[BNSU-Z](?![A-Za-z])|[A-Za-z]+hat")
+_ERROR = re.compile(r"(?:[euvwz]|eps|(?:var)?epsilon|eta|xi|noise|err|error)(?:_.*|\d*)")
 
 
 def _is_name(term: Term) -> bool:
@@ -76,6 +77,23 @@ def averaged_arguments(terms: Sequence[Term]) -> set[str]:
     own = {name for name, _, of in found if of.value == "q" and name in of.args[0].free}
     moving = {name for name in inside if name not in outside or name in own or name[0].isupper()}
     return moving or (inside if len(inside) > 1 else set())
+
+
+def spread_in(terms: Iterable[Term]) -> set[str]:
+    """Return the names of which a variance or a covariance is taken."""
+    spreads = {"variance", "covariance"}
+    found = (p for term in terms if term.ops & spreads for p in parts(term) if p.op in spreads)
+    return {arg.value for part in found for arg in part.args if arg.op == "var"}
+
+
+def errors_in(term: Term, random: Set[str]) -> set[str]:
+    """Return the usual names of errors that are added to a variable, as u is in a + b X + u."""
+    found = set()
+    for total in (part for part in parts(term) if part.op == "add"):
+        plain = [each for each in total.args if each.free.isdisjoint(random)]
+        if len(plain) < len(total.args):
+            found |= set(filter(_ERROR.fullmatch, call("tuple", *plain).free))
+    return found
 
 
 def random_names(

@@ -24,6 +24,7 @@ from exact_bayes.exact.formula.terms import (
     add,
     all_of,
     call,
+    conjuncts,
     negation,
     num,
     parts,
@@ -60,22 +61,26 @@ def _differences(labels: Mapping[str, Mapping[Term, Term]]) -> list[Term]:
     return [relation(where(ZERO, *needs), "=")] * bool(needs)
 
 
-def _intervals(name: str, formulas: Sequence[Term]) -> Iterator[Portion]:
+def _intervals(name: str, formulas: Sequence[Term], is_whole: bool) -> Iterator[Portion]:
     """Yield the numbers that a variable is compared with, and then the intervals around them."""
     roots = [f.op in RELATIONS and linear_root(f.args[0] - f.args[1], name) for f in formulas]
     if not roots or not all(root and root[1].op == "num" for root in roots):
         raise TooHard
-    ends = sorted({root[1] for root in roots if root}, key=lambda end: end.value)
-    yield from (Portion(end, f"{name} = {end}") for end in ends)
-    yield Portion(ends[0] - 1, f"{name} < {ends[0]}")
-    yield from (Portion((a + b) / 2, f"{a} < {name} < {b}") for a, b in itertools.pairwise(ends))
-    yield Portion(ends[-1] + 1, f"{name} > {ends[-1]}")
+    ends = sorted({root[1].value for root in roots if root})
+    yield from (Portion(num(end), f"{name} = {end}") for end in ends if end.q == 1 or not is_whole)
+    yield Portion(num(ends[0].ceil() - 1), f"{name} < {ends[0]}")
+    for low, high in itertools.pairwise(ends):
+        if (point := low.floor() + 1 if is_whole else (low + high) / 2) < high:
+            yield Portion(num(point), f"{low} < {name} < {high}")
+    yield Portion(num(ends[-1].floor() + 1), f"{name} > {ends[-1]}")
 
 
-def _cut(name: str, formulas: Sequence[Term]) -> Iterator[Portion]:
-    """Yield the pieces of the line in which the same formulas hold."""
+def _cut(name: str, atoms: Sequence[Term]) -> Iterator[Portion]:
+    """Yield the pieces of a variable's range in which the same comparisons hold."""
+    is_whole = call("integer", var(name))
+    formulas = [formula for formula in atoms if name in formula.free and formula != is_whole]
     found: dict[Term, list[Portion]] = {}
-    for piece in _intervals(name, formulas):
+    for piece in _intervals(name, formulas, is_whole in atoms):
         sides = (f if holds_at(f, {name: piece.point}) else negation(f) for f in formulas)
         found.setdefault(all_of(*dict.fromkeys(sides)), []).append(piece)
     for formula, (piece, *others) in found.items():
@@ -89,7 +94,7 @@ def _pieces(
         return [Portion(ONE, name), Portion(ZERO, f"not {name}")]
     labels = {number: label for label, number in numbered.labels.get(name, {}).items()}
     if not (values or labels):
-        return list(_cut(name, [formula for formula in atoms if name in formula.free]))
+        return list(_cut(name, atoms))
     rest = all_of(*(relation(var(name), "!=", label) for label in labels.values()))
     named = [Portion(value, f"{name} = {labels.get(value, value)}") for value in values or labels]
     return named if values else [*named, Portion(-ONE, str(rest))]
@@ -128,6 +133,8 @@ def tabulated(
         raise TooHard
     sure = [p for p in stated if p.free & variables and p.ops.isdisjoint(OF_CHANCE)]
     atoms = _comparisons(numbered(asked), limit := numbered(all_of(*sure)))
+    if any(f.op == "integer" and f not in conjuncts(limit) for f in atoms):
+        raise TooHard
     listed = listed_values(list(map(numbered, stated)), {e: [ONE, ZERO] for e in numbered.events})
     names = sorted(variables | numbered.events)
     pieces = {name: _pieces(name, listed.get(name), numbered, atoms) for name in names}

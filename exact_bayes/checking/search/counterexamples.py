@@ -106,7 +106,7 @@ class CounterexampleSearch:
                 curve = substitute(slack, others)
                 for term in (curve, derivative(curve, name)):
                     for root in solutions(term, name, self.budget, own):
-                        if not root.free and name in point.values:
+                        if not root.free and "density" not in root.ops and name in point.values:
                             yield self.moved(point, name, root.value if root.op == "num" else root)
 
     def close_in(self) -> None:

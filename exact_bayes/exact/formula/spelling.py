@@ -45,6 +45,15 @@ def name_key(name: str) -> str:
     return re.sub(r"(?<=[^\W\d_])(?:_(\d+)|\[(\d+)\])$", r"\1\2", plain(name))
 
 
+def factors_of(word: str) -> list[str]:
+    """Return the letters of a word, each with the number that follows it.
+
+    >>> factors_of("aX_1X2")
+    ['a', 'X_1', 'X2']
+    """
+    return re.findall(r".(?:_?\d+)?", word)
+
+
 def is_letter(name: str) -> bool:
     """Say whether a name is one Latin or Greek letter, perhaps with a subscript."""
     stem = re.sub(r"_.*|\d+$", "", name)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Container
+from itertools import accumulate, pairwise
 
 from exact_bayes.exact.errors import InputError
 from exact_bayes.exact.formula.grammar.layout import without_layout
@@ -10,6 +11,7 @@ from exact_bayes.exact.formula.grammar.statements import Statements
 from exact_bayes.exact.formula.latex import is_latex, scan_latex
 from exact_bayes.exact.formula.macros import Macros
 from exact_bayes.exact.formula.scanner import MAX_LENGTH, Token, scan
+from exact_bayes.exact.formula.spelling import factors_of
 from exact_bayes.exact.formula.tree import Node, error_at
 from exact_bayes.exact.limits import require_at_most
 
@@ -25,7 +27,9 @@ def raw_tokens(
 def _letters(token: Token, products: Container[str]) -> list[Token]:
     if token.type != "WORD" or token.value not in products:
         return [token]
-    return [Token("WORD", letter, k, k + 1) for k, letter in enumerate(token.value, token.start)]
+    factors = factors_of(token.value)
+    ends = pairwise(accumulate(map(len, factors), initial=token.start))
+    return [Token("WORD", factor, *span) for factor, span in zip(factors, ends, strict=True)]
 
 
 def parse(

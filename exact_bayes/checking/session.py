@@ -89,6 +89,8 @@ class Session(Scope):
     words: Words = field(default_factory=Words)
     #: The undeclared small letters whose variance or covariance `prepared` last met.
     spread: set[str] = field(default_factory=set)
+    #: The definitions of variables that were put in, and taken out of the premises.
+    definitions: tuple[Term, ...] = ()
     last_tree: Node | None = None
     lowering: Lowering = field(default_factory=lambda: Lowering(Budget(0)))
     recoding: Recoding = field(default_factory=Recoding)
@@ -129,6 +131,8 @@ class Session(Scope):
         members = self.members.items() if any("index" in term.ops for term in terms) else ()
         premises = [*self.premises, *(relation(member, "=", value) for member, value in members)]
         lowered, self.recoding = prepare([*premises, *terms], len(premises), self, self.lowering)
+        if self.definitions:
+            self.recoding = replace(self.recoding, definitions=self.definitions)
         self.spent = min(self.seconds / 2, self.seconds / 2 - self.lowering.budget.left)
         self.known = lowered[: len(lowered) - len(terms)]
         rest = lowered[len(self.known) :]

@@ -79,6 +79,7 @@ def listed(text):
         ("P(S = 0)", "X ~ Poisson(2); Y ~ Poisson(3); X ⊥ Y; S = X + Y", "exp(-5)"),
         ("Cov(U, V)", "Var(X) = 2; Var(Y) = 5; U = X + Y; V = X - Y", "2 - 5"),
         ("Var(y)", "y = 2 + 3x + u; x ~ N(0, 1); u ~ N(0, 4); x ⊥ u", "9 + 4"),
+        ("E(v)", f"{TABLE}; u = X + Y; v = 2u - 1", "2*(7/10 + 3/5) - 1"),
         ("P(1 < X <= 3)", "F_X(1) = 0.2; F_X(3) = 0.7", "1/2"),
         ("P(X = 2)", "X integer; P(X <= 1) = 0.2; P(X < 3) = 0.7", "1/2"),
         ("E(X_1X_2)", "E(X_1) = 2; E(X_2) = 3; X_1 ⊥ X_2", "6"),
@@ -131,6 +132,7 @@ def test_what_the_premises_do_not_fix_is_not_proved(claim, given):
     ("target", "given", "ends"),
     [
         ("Var(X + Y)", "Var(X) = 4; Var(Y) = 9", (1, 25)),
+        ("Var(Z)", "Var(X) = 4; Var(Y) = 9; Z = X + Y", (1, 25)),
         ("P(X > 2)", "P(X <= 1) = 0.2; P(X <= 3) = 0.7", (R(3, 10), R(4, 5))),
     ],
 )
@@ -148,6 +150,13 @@ def test_a_counterexample_gives_chances_and_moments_and_no_more():
         model.value("P(X > 5)")
     assert check("E(X^2) = 12", ["Var(X) = 5", "E(X) = 3"]).sides == (14, 12)
     assert check("X ⊥ Y", listed(TABLE)).status == "refuted"
+
+
+def test_a_model_knows_a_defined_variable_and_no_stranger():
+    model = find_model(["Y = 2X", "Var(X) = 1", "E(Y) = 4"]).model
+    assert (model.value("Var(Y)"), model.value("E(X)")) == (4, 2)
+    with pytest.raises(UndecidedError):
+        model.value("Var(Q)")
 
 
 def test_moments_must_be_those_of_some_variables():

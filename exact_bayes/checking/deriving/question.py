@@ -59,9 +59,10 @@ class Question:
         self.session = session = Session(seconds=seconds)
         (term,) = session.statements([*premises, target], len(premises), is_number=True)
         session.require_one_reading()
-        *session.premises, term = written_out(
+        terms, session.definitions = written_out(
             [*session.premises, term], len(session.premises), session
         )
+        *session.premises, term = terms
         #: The names in its moments that are taken as constants, though nothing says so.
         self.constants = unspoken_constants(term, session.premises, session.declared)
         session.declared |= {name: {"constant"} for name in self.constants}

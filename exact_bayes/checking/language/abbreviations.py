@@ -75,9 +75,10 @@ def _needs_its_name(name: str, terms: Sequence[Term]) -> bool:
 
 
 def _definition(terms: Sequence[Term], premises: int, scope: Scope, laws: Set[str]) -> int | None:
-    """Return the place of a premise that defines a variable that is asked about.
+    """Return the place of a premise that defines a variable that is asked about, or never used.
 
-    A small letter is a variable if it has a law, or is all that a moment is taken of.
+    A small letter is a variable if it has a law, is all that a moment is taken of, or is defined
+    by a capital that is one.
     """
     defined = {
         place: (term.args[0].value, term.args[1])
@@ -94,37 +95,41 @@ def _definition(terms: Sequence[Term], premises: int, scope: Scope, laws: Set[st
         place: (name, body)
         for place, (name, body) in defined.items()
         if "density" not in body.ops
-        and (name[0].isupper() or (name in alone and body.ops.isdisjoint(MOMENTS)))
+        and (name[0].isupper() or body.ops.isdisjoint(MOMENTS))
+        and (name in alone or any(each[0].isupper() for each in {name} | body.free & random))
     }
     while more := {name for name, body in defined.values() if body.free & random} - random:
         random |= more
     for place, (name, body) in defined.items():
         others = body.free - random
-        if name not in asked.free - body.free or name in scope.declared or others == body.free:
+        is_idle = sum(name in term.free for term in terms) == 1
+        if name in body.free or name in scope.declared or others == body.free:
+            continue
+        if name not in asked.free and not (is_idle and body.free & random & asked.free):
             continue
         if not any(other[0].isupper() for other in others) and not _needs_its_name(name, terms):
-            for constant in others - asked.free - errors_in(body, random):
+            for constant in others - errors_in(body, random):
                 scope.declared.setdefault(constant, set()).add("constant")
             return place
     return None
 
 
-def _with_definitions(terms: Sequence[Term], premises: int, scope: Scope) -> list[Term]:
-    """Put in each variable that a premise defines. Its coefficients are constants."""
-    terms = list(terms)
+def written_out(
+    terms: Sequence[Term], premises: int, scope: Scope
+) -> tuple[list[Term], tuple[Term, ...]]:
+    """Return terms that belong together without such names, and the definitions that were used.
+
+    The premises come first. A definition's coefficients are declared to be constants.
+    """
+    if all(term.ops.isdisjoint(_OF_VARIABLES | {"follows"}) for term in terms):
+        return list(terms), ()
+    terms, used = _with_sample_means(terms, premises, sizes_of(terms, scope.sizes)), list[Term]()
     laws = call("tuple", *(p.args[0] for p in stated_in(terms[:premises], "follows"))).free
     while (place := _definition(terms, premises, scope, laws)) is not None:
+        used.append(terms[place])
         name, body = terms[place].args
         terms = [substitute(term, {name.value: body}) for term in terms]
         # A law settles whether a term in its variable is defined, wherever that is averaged.
         needs = [need for need in conditions(body) if not need.free <= laws]
         terms[place] = relation(where(ZERO, *needs), "=") if needs else TRUE
-    return terms
-
-
-def written_out(terms: Sequence[Term], premises: int, scope: Scope) -> list[Term]:
-    """Return terms that belong together without such names. The premises come first."""
-    if all(term.ops.isdisjoint(_OF_VARIABLES | {"follows"}) for term in terms):
-        return list(terms)
-    terms = _with_sample_means(terms, premises, sizes_of(terms, scope.sizes))
-    return _with_definitions(terms, premises, scope)
+    return terms, tuple(used)

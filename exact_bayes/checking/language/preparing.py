@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 from exact_bayes.checking.budget import TooHard
 from exact_bayes.checking.language import notation
@@ -163,7 +164,8 @@ def prepare(
         if any("proportional" in part.ops for part in inner):
             raise InputError("'∝' can be claimed, but not supposed, denied or joined by 'or'.")
     count = len(terms) - premises
-    terms, recoding = recoded(with_events(written_out(terms, premises, scope)), premises)
+    terms, definitions = written_out(terms, premises, scope)
+    terms, recoding = recoded(with_events(terms), premises)
     premises = len(terms) - count
     terms = with_shares(terms, premises)
     evidence = Evidence(scope.declared, scope.survey.numbers | scope.survey.counters)
@@ -188,4 +190,6 @@ def prepare(
     if any("index" in term.ops for term in terms):
         terms = _note_entries(terms, evidence)
     terms = [almost_surely(lowering(term)) for term in with_shapes(terms, premises, evidence)]
-    return with_samples(terms, premises, lowering.budget), recoding
+    return with_samples(terms, premises, lowering.budget), replace(
+        recoding, definitions=definitions
+    )

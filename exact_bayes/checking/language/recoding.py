@@ -6,7 +6,7 @@ Each becomes a polynomial in real variables, whose ranges become premises.
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from exact_bayes.checking.language.events import Events, in_unit, name_of
 from exact_bayes.checking.language.networks import Network
@@ -23,6 +23,7 @@ from exact_bayes.exact.formula.terms import (
     parts,
     relation,
     rewrite,
+    substitute,
     var,
 )
 from exact_bayes.exact.limits import require_at_most
@@ -58,6 +59,8 @@ class Recoding:
     allowed: Term = TRUE
     #: What puts numbers for random variables, where the chances of cells or moments say it all.
     of_variables: Callable[[Term], Term] | None = None
+    #: The premises that define variables, in the order in which they were put in.
+    definitions: tuple[Term, ...] = field(default=(), compare=False)
 
     def cells(self, function: str) -> dict[int, Term]:
         """Return a variable for each atom that is possible, under one function."""
@@ -81,6 +84,8 @@ class Recoding:
                 return as_chance(self.network.chance(*part.args))
             return None if "event" in part.ops else part
 
+        for name, body in (definition.args for definition in self.definitions):
+            term = substitute(term, {name.value: body})
         return rewrite(self.of_variables(term) if self.of_variables else term, rule)
 
 

@@ -52,6 +52,8 @@ class Spreads:
 
     names: Set[str]
     independent: Sequence[Sequence[Set[str]]]
+    #: The other names of the problem. Of any further one, nothing is known.
+    constants: Set[str]
 
     def _parted(self, names: Sequence[str]) -> list[list[str]] | None:
         """Return the factors of a product in two or more independent groups."""
@@ -99,7 +101,8 @@ class Spreads:
                 return None
             *bodies, given = (rewrite(arg, rule) for arg in part.args)
             needs = conditions(*bodies)
-            if given.args or any(need.free & self.names for need in needs):
+            is_known = part.free <= {*self.names, *self.constants}
+            if given.args or not is_known or any(need.free & self.names for need in needs):
                 raise TooHard
             if part.op != "correlation" and (value := self._moment(part.op, bodies)):
                 return where(value, *needs)
@@ -145,7 +148,9 @@ def by_moments(
             raise TooHard
     if any(map(family_of, parts(whole))):
         raise TooHard
-    spreads = Spreads(names, [[group.free for group in p.args[:-1]] for p in apart])
+    spreads = Spreads(
+        names, [[group.free for group in p.args[:-1]] for p in apart], whole.free - names
+    )
     premises = [spreads(premise) for premise in stated if premise not in apart]
     used = call("tuple", *premises, *map(spreads, rest)).free
     return [*spreads.ranges(used), *premises], spreads

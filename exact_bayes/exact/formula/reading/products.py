@@ -69,7 +69,8 @@ class Words:
                 raise InputError(f"{word} is read as one name. For a mean, write E({word[1:]}).")
         inside, outside = set(self.averaged), self.others.union(self.defining)
         for name, used in self.defining.items():
-            (inside if name in self.averaged else outside).update(used)
+            is_variable = name in self.averaged or (name.isupper() and used & self.averaged)
+            (inside if is_variable else outside).update(used)
         return {
             match[0]
             for match in filter(None, map(_PRODUCT.fullmatch, inside - outside))

@@ -31,6 +31,7 @@ from exact_bayes.exact.formula.macros import Macros
 from exact_bayes.exact.formula.printed import Printed
 from exact_bayes.exact.formula.reading.formulas import Scope, Typed, printed_side
 from exact_bayes.exact.formula.reading.keywords import needs_of
+from exact_bayes.exact.formula.reading.letter_e import LetterE
 from exact_bayes.exact.formula.reading.products import Words
 from exact_bayes.exact.formula.spelling import name_key
 from exact_bayes.exact.formula.statement import refuse_judged
@@ -87,6 +88,7 @@ class Session(Scope):
     #: The names of the user's SymPy symbols.
     symbols: set[str] = field(default_factory=set)
     words: Words = field(default_factory=Words)
+    letter_e: LetterE = field(default_factory=LetterE)
     #: The undeclared small letters whose variance or covariance `prepared` last met.
     spread: set[str] = field(default_factory=set)
     #: The definitions of variables that were put in, and taken out of the premises.
@@ -172,6 +174,9 @@ class Session(Scope):
             read(list(trees), products)
         self.survey.alone |= set(map(name_key, (*names, *self.symbols)))
         self.survey.take(trees.values())
+        if "e" in self.words.names - {*names, *self.symbols}:
+            self.letter_e.take(trees.values())
+            self.shadowed |= {"e"} if self.letter_e.is_error() else set()
         return trees
 
     def adopt(self, source: sp.Basic) -> Term:

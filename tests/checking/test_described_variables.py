@@ -171,6 +171,22 @@ def test_an_error_that_is_added_is_no_constant(target):
     assert derive(target, ["Var(X) = 1", "Y = a + b X + u"], timeout=0.3).value is None
 
 
+@pytest.mark.parametrize("line", ["Y = 3 + 2 X + e", "Y = 2X - e", r"Y = 2X + 1 \cdot e"])
+def test_e_is_an_error_where_it_is_added_to_a_variable(line):
+    moments = ["Var(X) = 1", "Var(e) = 2", "Cov(X, e) = 0"]
+    assert derive("Var(Y)", [line, *moments]).value == 2**2 * 1 + 2
+    assert derive("Var(Y)", [line, "X ~ N(0, 1)"], timeout=0.3).value is None
+    assert check("Var(Y) = 4 Var(X)", line).status == "refuted"
+
+
+def test_e_stays_the_constant_elsewhere():
+    assert check("Var(exp(X)) = e^2 - e", "X ~ N(0, 1)").status == "proved"
+    assert check("y > x + 2", "y = x + e").status == "proved"
+    assert derive("E(e^X)", "X ~ N(0, 2)").value == sp.E
+    with pytest.raises(InputError, match="exp"):
+        derive("E(e^Y)", ["Y = X + e", "X ~ N(0, 1)"])
+
+
 def test_a_proof_says_when_it_takes_the_variance_of_a_constant():
     assert "give `x random`" in repr(check("Var(x) = 3 Var(y)", "x + y = 1"))
     assert not check("Var(c) = 0", "c constant").notes

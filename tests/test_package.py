@@ -47,6 +47,7 @@ def imported(tree):
             yield from (f"{node.module}.{alias.name}" for alias in node.names)
 
 
+@pytest.mark.slow
 def test_imports_point_down_the_layers():
     for module, tree in modules().items():
         layer = module.partition(".")[0]

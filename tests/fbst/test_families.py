@@ -176,6 +176,7 @@ def family_switches(tree, families):
                 yield name
 
 
+@pytest.mark.slow
 def test_nothing_outside_models_switches_on_a_family():
     classes = [eb.Posterior, eb.Surprise]
     for known in classes:

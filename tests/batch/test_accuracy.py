@@ -80,6 +80,7 @@ OPTIONS = [
 
 @pytest.mark.parametrize(("name", "shape"), MODELS)
 @pytest.mark.parametrize("options", OPTIONS, ids=str)
+@pytest.mark.slow
 def test_every_regime(name, shape, options):
     data = mixed(np.random.default_rng(len(str(options))), shape, 8 if options else 24)
     assert "single test" not in check(name, data, not options, **options).routes

@@ -165,6 +165,7 @@ def test_names_are_escaped():
         assert "&lt;b&gt;" in shown._repr_html_() and "$x$" not in shown._repr_html_()
 
 
+@pytest.mark.slow
 def test_results_survive_pickling_to_another_process():
     ev = eb.hardy_weinberg([5, 5, 10])
     results = [

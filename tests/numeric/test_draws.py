@@ -57,6 +57,7 @@ def test_stan_columns_reach_the_function_as_one_vector():
     ("hypothesis", "expected"),
     [("x = 2", math.exp(-2)), ("x + y >= 2", math.exp(-1)), ("x*y = 1", 1 / math.e), ("x < 1", 1)],
 )
+@pytest.mark.slow
 def test_composite_hypotheses(hypothesis, expected):
     model = Draws({"x": X, "y": Y}, lambda x, y: normal(x) + normal(y))
     assert covers(evalue(model, hypothesis), expected, 0.015 * (expected < 1))
@@ -152,6 +153,7 @@ def test_chains_that_disagree_widen_the_error():
     assert ev.error > 0.2 and "worth only" in ev.notes[0]
 
 
+@pytest.mark.slow
 def test_autocorrelated_errors_cover_over_many_seeds():
     draws = (chain(np.random.default_rng(seed), 20_000, 0.9) for seed in range(200))
     results = [evalue(Draws({"x": x}, normal), "x = 2") for x in draws]

@@ -63,6 +63,7 @@ def test_fifty_digits_against_the_incomplete_gamma_function():
 
 @settings(max_examples=8, deadline=None)
 @given(st.integers(1, 10**6), st.integers(1, 10**6), st.integers(1, 99))
+@pytest.mark.slow
 def test_quadrature_agrees_with_the_contour(a, b, percent):
     density = Density(f"p^{a} * (1 - p)^{b}", {"p": UNIT})
     expected = evalue(Beta(a + 1, b + 1), f"p = {percent}%", digits=20)

@@ -38,6 +38,7 @@ HARD = [
 
 
 @pytest.mark.parametrize(("formula", "box", "hypothesis", "expected"), HARD)
+@pytest.mark.slow
 def test_hard_densities_have_eight_digits(formula, box, hypothesis, expected):
     assert covers(evalue(Density(formula, box), hypothesis), expected, 2e-9 * expected)
 

@@ -25,6 +25,7 @@ BENT = "exp(-x^2/2 - (y - 3*x^2)^2/2 - (z - y^2/5)^2/2)"
         ("exp(-x^2/2 - 8*(y*cos(x) - z*sin(x))^2 - (y*sin(x) + z*cos(x))^2/32)", SPACE),
     ],
 )
+@pytest.mark.slow
 def test_the_far_tail_of_a_bent_ridge(formula, box):
     expected = stats.chi2.sf(16, 3)
     assert covers(evalue(Density(formula, box), "x = 4"), expected, expected / 20)

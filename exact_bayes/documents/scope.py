@@ -96,7 +96,7 @@ def index_of(node: Node) -> Node | None:
     if node.children[1].name:
         return node.children[1]
     body, _, *ends = node.children
-    names = [part for part in body.walk() if part.name]
+    names = list(body.named())
     below = [p for part in names if part.name for p in pieces_of(part.name.below, "ijk")]
     taken = {part.value for end in ends for part in end.walk()}
     for found, usual in ((below, "ijkt"), (names, "ijkr"), (below, ""), (names, ""))[

@@ -45,9 +45,8 @@ def unspoken_constants(
     if not subjects or not all(x.op == "var" and x.value.isupper() for x in subjects):
         return []
     inside, outside = places_of([*premises, target])
-    loose = (inside - outside - declared.keys()) & target.free - errors_in(
-        target, set(filter(str.isupper, inside))
-    )
+    errors = errors_in(target, set(filter(str.isupper, inside)))
+    loose = (inside & target.free) - outside - declared.keys() - errors
     taken = {letter_of(x.value) for x in subjects}.union(*(premise.free for premise in premises))
     return sorted(name for name in loose - taken if name.islower())
 

@@ -190,6 +190,5 @@ def prepare(
     if any("index" in term.ops for term in terms):
         terms = _note_entries(terms, evidence)
     terms = [almost_surely(lowering(term)) for term in with_shapes(terms, premises, evidence)]
-    return with_samples(terms, premises, lowering.budget), replace(
-        recoding, definitions=definitions
-    )
+    recoding = replace(recoding, definitions=definitions)
+    return with_samples(terms, premises, lowering.budget), recoding

@@ -120,6 +120,10 @@ class Node:
             yield node
             pending.extend(reversed(node.children[:1] if node.kind == "unclear" else node.children))
 
+    def named(self) -> Iterator[Node]:
+        """Yield the nodes of `walk` that bear a name."""
+        return (part for part in self.walk() if part.name)
+
     def error(self, problem: str) -> FormulaError:
         """Return an error that points at this node."""
         return error_at(self.source, self.start, problem)

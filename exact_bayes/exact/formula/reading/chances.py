@@ -206,7 +206,7 @@ class Chances(Expressions):
         if variable.kind == "big" and variable.value in ("union", "intersection"):
             return Term("slot", (self.term(node),), "")
         if not variable.name:
-            names = (key_of(leaf) for leaf in node.walk() if leaf.name)
+            names = map(key_of, node.named())
             return Term("slot", (self.argument(node),), " ".join(names))
         if isinstance(meaning := self.meaning_of(variable), Meaning) and not is_set:
             return self.read(meaning, lambda tree: self._slot(tree, [tree]))

@@ -615,7 +615,7 @@ def _pieces(tree: Node) -> Iterator[Node]:
 
 
 def _uses(tree: Node, name: str) -> bool:
-    named = (node for node in tree.walk() if node.name)
+    named = tree.named()
     return mentions(tree, name) or any(name in (key_of(n), n.name and n.name.stem) for n in named)
 
 

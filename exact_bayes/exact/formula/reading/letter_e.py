@@ -11,7 +11,7 @@ from exact_bayes.exact.formula.tree import Node
 
 
 def _names(node: Node) -> set[str]:
-    return {part.value for part in node.walk() if part.name}
+    return {part.value for part in node.named()}
 
 
 def _is_e(node: Node) -> bool:

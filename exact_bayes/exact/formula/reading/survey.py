@@ -84,10 +84,6 @@ def is_bare(inner: Node) -> bool:
     )
 
 
-def _leaves(node: Node) -> Iterator[Node]:
-    return (part for part in node.walk() if part.name)
-
-
 def _keywords(call: Node) -> Iterator[Node]:
     """Yield the names that are keywords, if a call is that of a law."""
     if (head := call.children[0].name) and (law := law_spelt(head.base)):
@@ -163,7 +159,7 @@ class Survey:
             id(n.children[1]) for n in nodes if n.kind == "pow" and n.children[1].value == "T"
         }
         heads |= {id(n.children[0]) for n in nodes if n.kind == "type" and "function" in n.value}
-        heads |= {id(leaf) for n in nodes if n.kind == "probability" for leaf in _leaves(n)}
+        heads |= {id(leaf) for n in nodes if n.kind == "probability" for leaf in n.named()}
         heads |= {id(name) for node in nodes if node.kind == "apply" for name in _keywords(node)}
         for node in (node for node in nodes if node.name):
             self.note_family(node, self.indices)
@@ -174,9 +170,9 @@ class Survey:
         """Q(...) is a probability if it is seen with a bar or a connective, or with P's events."""
         calls = [node for node in nodes if node.kind == "apply" and _may_be_credence(node)]
         chances = filter(_is_about_events, nodes if calls else ())
-        events = {key_of(leaf) for node in chances for leaf in _leaves(node)}
+        events = {key_of(leaf) for node in chances for leaf in node.named()}
         for head, inner in (node.children for node in calls):
-            kinds, names = {part.kind for part in inner.walk()}, set(map(key_of, _leaves(inner)))
+            kinds, names = {part.kind for part in inner.walk()}, set(map(key_of, inner.named()))
             is_logic = kinds & {"given", "not", "or"} or (inner.kind, inner.value) == ("and", "")
             if is_logic or (names and names <= events) or head.value[0] == "P":
                 self.credences.add(key_of(head))
@@ -189,24 +185,24 @@ class Survey:
             is_series = node.value in ("sum", "product")
             (self.indices if is_series else self.continuous).add(key_of(children[1]))
             if is_series:
-                self.counters |= {key_of(leaf) for end in children[1:] for leaf in _leaves(end)}
+                self.counters |= {key_of(leaf) for end in children[1:] for leaf in end.named()}
         elif node.kind == "derivative":
-            self.continuous |= {key_of(leaf) for by in children[1:] for leaf in _leaves(by)}
+            self.continuous |= {key_of(leaf) for by in children[1:] for leaf in by.named()}
         elif node.kind == "apply":
             self._note_call(node)
         elif node.kind == "average":
-            self.in_moments |= set(map(key_of, _leaves(children[0])))
+            self.in_moments |= set(map(key_of, children[0].named()))
         elif node.kind == "probability":
             self._note_connectives(node.applied or node)
             relations = (part for part in node.walk() if part.kind == "chain")
-            self.in_densities |= {key_of(leaf) for part in relations for leaf in _leaves(part)}
+            self.in_densities |= {key_of(leaf) for part in relations for leaf in part.named()}
         elif node.kind in ("reciprocal", "pow") or node.value in ("sqrt", "log", "gamma"):
             self.numbers.update(_plain_numbers(children[-1]) if children else ())
         elif node.kind in ("follows", "type") and (node.kind == "follows" or node.value == "iid"):
-            for leaf in _leaves(children[0]):
+            for leaf in children[0].named():
                 self.note_family(leaf, _USUAL_INDICES)
-            own = {p.value for leaf in _leaves(children[0]) if leaf.name for p in leaf.name.below}
-            for leaf in _leaves(node):  # in y_i ~ N(b x_i, v), x is a family too
+            own = {p.value for leaf in children[0].named() if leaf.name for p in leaf.name.below}
+            for leaf in node.named():  # in y_i ~ N(b x_i, v), x is a family too
                 self.note_family(leaf, own & _USUAL_INDICES)
         if any(child.kind == "dots" for child in children):
             self._note_pattern(node)
@@ -225,19 +221,19 @@ class Survey:
         if inner.kind == "given":
             self.conditioned.add(key_of(head))
         if head.name.base in MOMENT_NAMES or head.name.base in ("H", "I"):
-            self.in_moments |= set(map(key_of, _leaves(inner)))
+            self.in_moments |= set(map(key_of, inner.named()))
         if head.value == "p":
             self._note_connectives(node)
         if head.name.base in ("p", "q", "f", "F", "M", "G"):
-            small = {key for key in map(key_of, _leaves(inner)) if key.islower()}
+            small = {key for key in map(key_of, inner.named()) if key.islower()}
             below = {letter for piece in head.name.below for letter in piece.value}
             self.in_densities |= small | {key.upper() for key in small} | below
 
     def _note_pattern(self, node: Node) -> None:
         """In x_1 + ... + x_n, x is a family."""
-        names = [leaf.name for leaf in _leaves(node) if leaf.name and leaf.name.below]
+        names = [leaf.name for leaf in node.named() if leaf.name and leaf.name.below]
         numbered = {name.stem for name in names if name.below[-1].kind == "number"}
-        for leaf in _leaves(node):
+        for leaf in node.named():
             assert leaf.name
             if leaf.name.below and (last := leaf.name.below[-1]).kind == "name":
                 self.counters |= {last.value} if leaf.name.stem in numbered else set()
